@@ -1,0 +1,79 @@
+package message
+
+import (
+	"iter"
+	"strings"
+)
+
+// The properties that mean something to a broker.
+const (
+	PropertyTag           = "TAGS"
+	PropertyKeys          = "KEYS"
+	PropertyID            = "UNIQ_KEY" // what applications call the message id; not always unique
+	PropertyCluster       = "CLUSTER"
+	PropertyHalf          = "TRAN_MSG"
+	PropertyProducerGroup = "PGROUP"
+	PropertyCheckImmunity = "CHECK_IMMUNITY_TIME_IN_SECONDS"
+	PropertyCheckCount    = "TRANSACTION_CHECK_TIMES"
+	PropertyPopHandle     = "POP_CK"
+)
+
+const (
+	nameEnd  = '\x01'
+	valueEnd = '\x02'
+)
+
+// Properties are a message's properties in wire form: name, 0x01, value, 0x02, repeated,
+// with the last 0x02 optional. They are searched in place, never parsed into a map.
+type Properties string
+
+// All yields each name and value. Like the stock clients, it passes over a pair with no name.
+func (p Properties) All() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for rest := string(p); rest != ""; {
+			pair := rest
+			if end := strings.IndexByte(rest, valueEnd); end >= 0 {
+				pair, rest = rest[:end], rest[end+1:]
+			} else {
+				rest = ""
+			}
+			if end := strings.IndexByte(pair, nameEnd); end > 0 && !yield(pair[:end], pair[end+1:]) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns the value of a property, or "" if there is none.
+func (p Properties) Get(name string) string {
+	for n, value := range p.All() {
+		if n == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// With returns p with a property set to value, in place of any that it had.
+func (p Properties) With(name, value string) Properties {
+	p = p.Without(name)
+	separator := ""
+	if p != "" && p[len(p)-1] != valueEnd {
+		separator = string(valueEnd)
+	}
+	return Properties(string(p) + separator + name + string(nameEnd) + value + string(valueEnd))
+}
+
+// Without returns p less a property. It allocates only if p may have it.
+func (p Properties) Without(name string) Properties {
+	if !strings.Contains(string(p), name) {
+		return p
+	}
+	var kept strings.Builder
+	for n, value := range p.All() {
+		if n != name {
+			kept.WriteString(n + string(nameEnd) + value + string(valueEnd))
+		}
+	}
+	return Properties(kept.String())
+}

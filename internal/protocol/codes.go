@@ -1,0 +1,58 @@
+// Package protocol says what remoting frames mean: request and result codes, header
+// fields and JSON bodies. It does no I/O.
+package protocol
+
+// Requests to a broker.
+const (
+	Send           int32 = 10
+	Pull           int32 = 11
+	ReadOffset     int32 = 14
+	WriteOffset    int32 = 15
+	UpdateTopic    int32 = 17
+	OffsetByTime   int32 = 29
+	MaxOffset      int32 = 30
+	MinOffset      int32 = 31
+	Heartbeat      int32 = 34
+	Unregister     int32 = 35
+	SendBack       int32 = 36
+	EndTransaction int32 = 37
+	GroupMembers   int32 = 38
+	SendV2         int32 = 310 // Send with one-letter field names
+	SendBatch      int32 = 320
+)
+
+// Requests from a broker, on the client's own connection.
+const (
+	CheckTransaction int32 = 39
+	MembersChanged   int32 = 40
+)
+
+// Requests to a NameServer.
+const (
+	GetRoute int32 = 105
+)
+
+// EscrowMQ's own requests start at 20000, which RocketMQ leaves unused.
+const (
+	RegisterBroker   int32 = 20001
+	UnregisterBroker int32 = 20002
+)
+
+// Results.
+const (
+	Success          int32 = 0
+	SystemError      int32 = 1
+	Unsupported      int32 = 3
+	IllegalMessage   int32 = 13 // stock producers give up
+	Unavailable      int32 = 14 // stock producers try again
+	NoPermission     int32 = 16
+	NoTopic          int32 = 17
+	NothingToPull    int32 = 19
+	PullAgain        int32 = 20
+	OffsetMoved      int32 = 21
+	NotFound         int32 = 22
+	BadSubscription  int32 = 23
+	NoSubscription   int32 = 24
+	BadParameter     int32 = 29
+	IllegalOperation int32 = 604
+)

@@ -1,0 +1,53 @@
+package protocol
+
+// HeartbeatBody lists every group that a client belongs to.
+type HeartbeatBody struct {
+	ClientID  string     `json:"clientID"`
+	Producers []Producer `json:"producerDataSet"`
+	Consumers []Consumer `json:"consumerDataSet"`
+}
+
+// Producer is a client's membership of a producer group.
+type Producer struct {
+	Group string `json:"groupName"`
+}
+
+// Consumer is a client's membership of a consumer group.
+type Consumer struct {
+	Group         string         `json:"groupName"`
+	Type          string         `json:"consumeType"`
+	Model         string         `json:"messageModel"`
+	From          string         `json:"consumeFromWhere"`
+	Subscriptions []Subscription `json:"subscriptionDataSet"`
+}
+
+// Values of Consumer's fields.
+const (
+	ConsumePush = "CONSUME_PASSIVELY"
+	ConsumePull = "CONSUME_ACTIVELY"
+
+	Clustering   = "CLUSTERING"
+	Broadcasting = "BROADCASTING"
+
+	FromFirst = "CONSUME_FROM_FIRST_OFFSET"
+	FromLast  = "CONSUME_FROM_LAST_OFFSET"
+)
+
+// Subscription is what a consumer wants of one topic. The tag hashes and the version that
+// clients add are left out on purpose: Go and Java compute both differently.
+type Subscription struct {
+	Topic      string `json:"topic"`
+	Expression string `json:"subString"`
+	Type       string `json:"expressionType"` // empty means ExpressionTag
+}
+
+// Values of Subscription.Type.
+const (
+	ExpressionTag   = "TAG"
+	ExpressionSQL92 = "SQL92"
+)
+
+// MembersBody is the reply to GroupMembers.
+type MembersBody struct {
+	ClientIDs []string `json:"consumerIdList"`
+}

@@ -1,0 +1,196 @@
+package remoting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+)
+
+// ErrClosed fails the calls that were in flight when their connection ended.
+var ErrClosed = errors.New("connection closed")
+
+// Handler receives the requests of one connection, one at a time and in order.
+// The request is valid only during the call (see Reader.Read), and reading pauses meanwhile.
+type Handler func(request *Command)
+
+// Conn is one end of a connection. Its methods are safe for concurrent use.
+// Nothing is read or written unless Run is running.
+type Conn struct {
+	socket net.Conn
+	out    outbox
+	done   chan struct{}
+
+	mu     sync.Mutex
+	opaque int32
+	calls  map[int32]func(*Command, error) // nil once the connection has ended
+}
+
+// NewConn wraps socket. The caller must call Run.
+func NewConn(socket net.Conn) *Conn {
+	c := &Conn{socket: socket, done: make(chan struct{}), calls: map[int32]func(*Command, error){}}
+	c.out.init()
+	return c
+}
+
+// Dial connects to address for a caller that only asks: the peer's requests are dropped.
+// The connection runs until Close.
+func Dial(ctx context.Context, address string) (*Conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	c := NewConn(socket)
+	go c.Run(func(*Command) {}) //nolint:errcheck // The calls in flight are given the error.
+	return c, nil
+}
+
+// Run hands requests to handle and replies to their callers until the connection ends,
+// and returns why it did. Frames that had arrived by then are still handled.
+func (c *Conn) Run(handle Handler) error {
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		c.out.writeTo(c.socket)
+		_ = c.socket.Close() // Wakes the reader below.
+	})
+	err := c.read(handle)
+
+	c.mu.Lock()
+	calls := c.calls
+	c.calls = nil
+	c.mu.Unlock()
+	for _, done := range calls {
+		done(nil, fmt.Errorf("%w: %w", ErrClosed, err))
+	}
+
+	c.Close()
+	writer.Wait()
+	close(c.done)
+	return err
+}
+
+func (c *Conn) read(handle Handler) error {
+	reader := NewReader(c.socket)
+	for {
+		command, err := reader.Read()
+		if err != nil {
+			return err
+		}
+		if !command.IsReply() {
+			c.WaitForRoom()
+			handle(command)
+		} else if done := c.takeCall(command.Opaque); done != nil {
+			done(command, nil)
+		}
+	}
+}
+
+// Close ends the connection once what is queued has been written, or after a second
+// if the peer does not read it. It does not wait; Done does.
+func (c *Conn) Close() { c.out.close(c.socket) }
+
+// Done is closed when Run has returned.
+func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// RemoteAddr returns the peer's address.
+func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
+
+// LocalAddr returns the address of this end.
+func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
+
+// WaitForRoom blocks while the peer is far behind in reading. Run calls it before each
+// request; whoever produces large replies later should too.
+func (c *Conn) WaitForRoom() { c.out.waitForRoom() }
+
+// Notify queues a one-way request. Like Go, it never blocks and does not keep request.
+func (c *Conn) Notify(request *Command) {
+	oneWay := *request
+	oneWay.Flags |= FlagOneWay
+	c.out.add(&oneWay)
+}
+
+// Go queues a request and returns at once. done is called exactly once, with the reply
+// or with ErrClosed; it must not block, nor keep the reply without cloning it.
+func (c *Conn) Go(request *Command, done func(reply *Command, err error)) {
+	c.start(request, done)
+}
+
+// Call sends a request and waits for its reply, which the caller may keep.
+func (c *Conn) Call(ctx context.Context, request *Command) (*Command, error) {
+	type outcome struct {
+		reply *Command
+		err   error
+	}
+	answered := make(chan outcome, 1)
+	opaque := c.start(request, func(reply *Command, err error) {
+		if reply != nil {
+			reply = reply.Clone()
+		}
+		answered <- outcome{reply, err}
+	})
+	select {
+	case o := <-answered:
+		return o.reply, o.err
+	case <-ctx.Done():
+		c.takeCall(opaque)
+		return nil, ctx.Err()
+	}
+}
+
+func (c *Conn) start(request *Command, done func(*Command, error)) int32 {
+	numbered := *request
+	c.mu.Lock()
+	open := c.calls != nil
+	if open {
+		c.opaque++
+		numbered.Opaque = c.opaque
+		c.calls[numbered.Opaque] = done
+	}
+	c.mu.Unlock()
+
+	if open {
+		c.out.add(&numbered)
+	} else {
+		done(nil, ErrClosed)
+	}
+	return numbered.Opaque
+}
+
+func (c *Conn) takeCall(opaque int32) func(*Command, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	done := c.calls[opaque]
+	delete(c.calls, opaque)
+	return done
+}
+
+// Responder answers one request, now or later. The zero Responder answers nobody.
+type Responder struct {
+	conn     *Conn
+	opaque   int32
+	encoding Encoding
+}
+
+// Responder returns the way to answer request, which does nothing if request is one-way.
+// Replies use the request's header encoding.
+func (c *Conn) Responder(request *Command) Responder {
+	if request.IsOneWay() {
+		return Responder{}
+	}
+	return Responder{conn: c, opaque: request.Opaque, encoding: request.Encoding}
+}
+
+// Awaited reports whether anybody reads the answer.
+func (r Responder) Awaited() bool { return r.conn != nil }
+
+// Reply queues the answer. It never blocks, and keeps neither body nor fields.
+func (r Responder) Reply(code int32, remark string, body []byte, fields ...Field) {
+	if !r.Awaited() {
+		return
+	}
+	r.conn.out.add(&Command{
+		Code: code, Encoding: r.encoding, Language: Go, Version: Version, Opaque: r.opaque,
+		Flags: FlagReply, Remark: remark, Fields: fields, Body: body,
+	})
+}
