@@ -1,0 +1,137 @@
+package rig
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+const (
+	nameServerHeap = "256m"
+	brokerHeap     = "1g"
+)
+
+// RocketMQOptions set up Apache RocketMQ's broker.
+type RocketMQOptions struct {
+	Settings Settings // added to its broker.conf, which by default asks for SYNC_FLUSH
+	Heap     string   // as for java -Xmx; 1g by default, and 4g is fair in a benchmark
+}
+
+// StartRocketMQ starts Apache RocketMQ's NameServer and one broker, and waits until the
+// broker is in the routes. The program must be running under isolated.sh.
+func (r *Rig) StartRocketMQ(options RocketMQOptions) (nameServer, broker *Server, err error) {
+	if nameServer, err = r.RocketMQNameServer(); err != nil {
+		return nil, nil, err
+	}
+	if err = nameServer.Start(); err != nil {
+		return nil, nil, err
+	}
+	if broker, err = r.RocketMQBroker(options, nameServer.NameServerAddr); err != nil {
+		return nil, nil, err
+	}
+	return nameServer, broker, broker.Start()
+}
+
+// RocketMQNameServer sets up Apache RocketMQ's NameServer.
+func (r *Rig) RocketMQNameServer() (*Server, error) {
+	s, p, err := r.newRocketMQ("rocketmq-nameserver", "namesrv.NamesrvStartup", nameServerHeap)
+	if err != nil {
+		return nil, err
+	}
+	conf, err := s.writeSettings("namesrv.conf", Settings{
+		"listenPort":           strconv.Itoa(p.nameServer),
+		"bindAddress":          loopback,
+		"scanAvailableNameSrv": "false",
+	})
+	s.NameServerAddr = address(p.nameServer)
+	s.command = append(s.command, "-c", conf)
+	s.ready = func() error { return s.logged("boot success") }
+	return s, err
+}
+
+// RocketMQBroker sets up a broker of Apache RocketMQ, to register with the NameServer at the given address.
+func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServer string) (*Server, error) {
+	s, p, err := r.newRocketMQ("rocketmq-broker", "broker.BrokerStartup", cmp.Or(options.Heap, brokerHeap))
+	if err != nil {
+		return nil, err
+	}
+	conf, err := s.configureBroker(p, Settings{
+		"bindAddress":          loopback,
+		"brokerIP1":            loopback,
+		"brokerIP2":            loopback,
+		"haListenPort":         strconv.Itoa(p.replication),
+		"namesrvAddr":          nameServer,
+		"enablePropertyFilter": "true",
+		"flushDiskType":        "SYNC_FLUSH",
+	}.With(options.Settings))
+	s.command = append(s.command, "-c", conf)
+	s.ready = func() error {
+		if err := s.logged("boot success"); err != nil {
+			return err
+		}
+		return InRoute(context.Background(), nameServer, protocol.AutoCreateTopic, s.BrokerAddr)
+	}
+	return s, err
+}
+
+func (r *Rig) newRocketMQ(kind, mainClass, heap string) (*Server, ports, error) {
+	if err := RequireIsolation(); err != nil {
+		return nil, ports{}, fmt.Errorf("RocketMQ listens on every interface whatever it is told: %w", err)
+	}
+	jars, err := InstallRocketMQ()
+	if err != nil {
+		return nil, ports{}, err
+	}
+	s, p, err := r.newServer(kind)
+	if err != nil {
+		return nil, ports{}, err
+	}
+	s.command = []string{
+		"java", "-XX:+UseG1GC", "-Xms" + heap, "-Xmx" + heap, "-Duser.home=" + s.dir,
+		"--add-opens", "java.base/java.nio=ALL-UNNAMED",
+		"--add-opens", "java.base/sun.nio.ch=ALL-UNNAMED",
+		"--add-opens", "java.base/jdk.internal.misc=ALL-UNNAMED",
+		"-cp", filepath.Join(jars, "*"), "org.apache.rocketmq." + mainClass,
+	}
+	s.env = []string{"ROCKETMQ_HOME=" + s.dir}
+	s.stopCode = 128 + int(syscall.SIGTERM)
+	return s, p, nil
+}
+
+// InstallRocketMQ runs rocketmq/install.sh, which downloads RocketMQ unless it is there
+// already, and returns the folder of its jars.
+func InstallRocketMQ() (string, error) {
+	root, err := checkout()
+	if err != nil {
+		return "", err
+	}
+	install := exec.Command(filepath.Join(root, "test", "rig", "rocketmq", "install.sh"))
+	install.Stderr = os.Stderr
+	if err := install.Run(); err != nil {
+		return "", fmt.Errorf("run test/rig/rocketmq/install.sh first, outside isolated.sh: %w", err)
+	}
+	return filepath.Join(root, "build", "rocketmq"), nil
+}
+
+// RequireIsolation returns an error unless loopback is the only network that this process can use.
+func RequireIsolation() error {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	for _, i := range interfaces {
+		// Some kernels put idle tunnel devices into every namespace.
+		if i.Flags&net.FlagLoopback == 0 && i.Flags&net.FlagUp != 0 {
+			return fmt.Errorf("this network namespace has %s beside loopback; run the command under test/rig/isolated.sh", i.Name)
+		}
+	}
+	return nil
+}
