@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+var errNoNameServer = errors.New("a broker needs the address of a NameServer")
+
 // Serve sets up "escrowmq serve": a NameServer and a broker in one process.
 func (r *Rig) Serve(settings Settings) (*Server, error) {
 	s, p, err := r.newEscrowMQ("serve")
@@ -31,7 +33,7 @@ func (r *Rig) NameServer() (*Server, error) {
 // Broker sets up "escrowmq broker", to register with the NameServers at the given addresses.
 func (r *Rig) Broker(settings Settings, nameServers ...string) (*Server, error) {
 	if len(nameServers) == 0 {
-		return nil, errors.New("a broker needs the address of a NameServer")
+		return nil, errNoNameServer
 	}
 	s, p, err := r.newEscrowMQ("broker")
 	if err != nil {

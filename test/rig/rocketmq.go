@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -57,8 +58,11 @@ func (r *Rig) RocketMQNameServer() (*Server, error) {
 	return s, err
 }
 
-// RocketMQBroker sets up a broker of Apache RocketMQ, to register with the NameServer at the given address.
-func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServer string) (*Server, error) {
+// RocketMQBroker sets up a broker of Apache RocketMQ, to register with the NameServers at the given addresses.
+func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServers ...string) (*Server, error) {
+	if len(nameServers) == 0 {
+		return nil, errNoNameServer
+	}
 	s, p, err := r.newRocketMQ("rocketmq-broker", "broker.BrokerStartup", cmp.Or(options.Heap, brokerHeap))
 	if err != nil {
 		return nil, err
@@ -68,7 +72,7 @@ func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServer string) (*Serve
 		"brokerIP1":            loopback,
 		"brokerIP2":            loopback,
 		"haListenPort":         strconv.Itoa(p.replication),
-		"namesrvAddr":          nameServer,
+		"namesrvAddr":          strings.Join(nameServers, ";"),
 		"enablePropertyFilter": "true",
 		"flushDiskType":        "SYNC_FLUSH",
 	}.With(options.Settings))
@@ -77,7 +81,7 @@ func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServer string) (*Serve
 		if err := s.logged("boot success"); err != nil {
 			return err
 		}
-		return InRoute(context.Background(), nameServer, protocol.AutoCreateTopic, s.BrokerAddr)
+		return InRoute(context.Background(), nameServers[0], protocol.AutoCreateTopic, s.BrokerAddr)
 	}
 	return s, err
 }

@@ -6,7 +6,7 @@ import "github.com/apache/rocketmq-client-go/v2/primitive"
 const (
 	Commit   = primitive.CommitMessageState
 	Rollback = primitive.RollbackMessageState
-	Unknown  = primitive.UnknowState
+	Unknown  = Rollback + 1 // The client's release and its master spell this one differently.
 )
 
 // Listener makes a primitive.TransactionListener of two functions.

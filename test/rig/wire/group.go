@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"slices"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/test/rig"
+)
+
+// NoOffset is what GroupOffset returns when the broker says that it has none.
+const NoOffset int64 = -1
+
+// JoinProducers sends a heartbeat that lists one producer group and nothing else.
+func (c *Client) JoinProducers(group string) {
+	c.t.Helper()
+	c.heartbeat([]protocol.Producer{{Group: group}}, []protocol.Consumer{})
+}
+
+// JoinConsumers sends a heartbeat that lists one push consumer and nothing else.
+func (c *Client) JoinConsumers(group, topic, tags string) {
+	c.t.Helper()
+	c.heartbeat([]protocol.Producer{}, []protocol.Consumer{{
+		Group: group, Type: protocol.ConsumePush, Model: protocol.Clustering, From: protocol.FromLast,
+		Subscriptions: []protocol.Subscription{{Topic: topic, Expression: tags, Type: protocol.ExpressionTag}},
+	}})
+}
+
+func (c *Client) heartbeat(producers []protocol.Producer, consumers []protocol.Consumer) {
+	c.t.Helper()
+	body := protocol.HeartbeatBody{ClientID: c.ID, Producers: producers, Consumers: consumers}
+	c.Do(remoting.NewRequest(protocol.Heartbeat, protocol.EncodeBody(body)))
+}
+
+// Members returns the client ids of a consumer group that has members, sorted.
+func (c *Client) Members(group string) []string {
+	c.t.Helper()
+	var members protocol.MembersBody
+	reply := c.Do(remoting.NewRequest(protocol.GroupMembers, nil, remoting.Text("consumerGroup", group)))
+	rig.Must(c.t, protocol.DecodeBody(reply, &members))
+	return slices.Sorted(slices.Values(members.ClientIDs))
+}
+
+// Notices returns how often the broker has said that a consumer group's members changed.
+func (c *Client) Notices(group string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.notices[group]
+}
+
+// WriteOffset returns the request that stores a group's offset.
+func WriteOffset(group, topic string, queue int32, offset int64) *remoting.Command {
+	return queueRequest(protocol.WriteOffset, topic, queue,
+		remoting.Text("consumerGroup", group), remoting.Int("commitOffset", offset))
+}
+
+// GroupOffset returns where a group should go on reading a queue, or NoOffset.
+func (c *Client) GroupOffset(group, topic string, queue int32) int64 {
+	c.t.Helper()
+	reply := c.Call(queueRequest(protocol.ReadOffset, topic, queue, remoting.Text("consumerGroup", group)))
+	if reply.Code == protocol.NotFound {
+		return NoOffset
+	}
+	rig.Must(c.t, protocol.Refusal(reply))
+	return c.number(reply, "offset")
+}
