@@ -1,0 +1,141 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+)
+
+// Topic is a topic on one broker. Nobody else may write to it during a load.
+type Topic struct {
+	Options
+	Broker string // the master's address
+
+	control *remoting.Conn // kept free of load, so that offsets are read promptly
+}
+
+// Open finds or creates the topic that options name. The caller must call Close.
+// A topic that exists keeps its settings.
+func Open(ctx context.Context, options Options) (*Topic, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	place, err := locate(ctx, options.NameServers, options.Topic)
+	if errors.Is(err, errNoRoute) {
+		if place, err = create(ctx, options); err != nil {
+			err = fmt.Errorf("create topic %s: %w", options.Topic, err)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if place.queues < options.Queues {
+		return nil, fmt.Errorf("topic %s exists with %d queues, so it cannot serve %d: choose another topic",
+			options.Topic, place.queues, options.Queues)
+	}
+	control, err := dial(ctx, place.broker)
+	if err != nil {
+		return nil, fmt.Errorf("reach the broker: %w", err)
+	}
+	return &Topic{Options: options, Broker: place.broker, control: control}, nil
+}
+
+// create makes the topic and waits for its route, which RocketMQ publishes only after it has replied.
+func create(ctx context.Context, options Options) (placement, error) {
+	broker, err := anyBroker(ctx, options.NameServers)
+	if err != nil {
+		return placement{}, err
+	}
+	_, err = callOnce(ctx, broker, remoting.NewRequest(protocol.UpdateTopic, nil,
+		remoting.Text("topic", options.Topic),
+		remoting.Text("defaultTopic", protocol.AutoCreateTopic),
+		remoting.Int("readQueueNums", options.Queues),
+		remoting.Int("writeQueueNums", options.Queues),
+		remoting.Int("perm", protocol.PermReadWrite),
+		remoting.Text("topicFilterType", "SINGLE_TAG"),
+		remoting.Text("order", "false"),
+	))
+	if err != nil {
+		return placement{}, err
+	}
+	for deadline := time.Now().Add(Patience); ; {
+		place, err := locate(ctx, options.NameServers, options.Topic)
+		if !errors.Is(err, errNoRoute) || time.Now().After(deadline) {
+			return place, err
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return placement{}, err
+		}
+	}
+}
+
+// Close releases the connection to the broker.
+func (t *Topic) Close() { hangUp(t.control) }
+
+// offsets returns every queue's answer to protocol.MinOffset or protocol.MaxOffset.
+func (t *Topic) offsets(ctx context.Context, code int32) ([]int64, error) {
+	offsets := make([]int64, t.Queues)
+	var group errgroup.Group
+	for queue := range offsets {
+		group.Go(func() error {
+			request := remoting.NewRequest(code, nil, remoting.Text("topic", t.Topic), remoting.Int("queueId", queue))
+			reply, err := call(ctx, t.control, request)
+			if err != nil {
+				return err
+			}
+			header := protocol.ReadHeader(reply)
+			offsets[queue] = header.Int64("offset")
+			return header.Err()
+		})
+	}
+	return offsets, group.Wait()
+}
+
+// enqueued returns how many messages have ever entered the queues.
+func (t *Topic) enqueued(ctx context.Context) (total int64, err error) {
+	ends, err := t.offsets(ctx, protocol.MaxOffset)
+	for _, end := range ends {
+		total += end
+	}
+	return total, err
+}
+
+// Sending returns the load of a producer: what run counts must all turn up in the queues.
+func (t *Topic) Sending(ctx context.Context, run func(context.Context, *Meter) error) (Load, error) {
+	before, err := t.enqueued(ctx)
+	verify := func(ctx context.Context, counted int64) error { return t.awaitGrowth(ctx, before, counted) }
+	return Load{Run: run, Verify: verify}, err
+}
+
+// Committing is Sending for transactions, which add to the rate only once they are in their queue.
+func (t *Topic) Committing(ctx context.Context, run func(context.Context, *Meter) error) (Load, error) {
+	load, err := t.Sending(ctx, run)
+	load.Progress = t.enqueued
+	return load, err
+}
+
+// awaitGrowth checks that the queues, which held before messages, grow by exactly want.
+// They may lag behind the acknowledgements for as long as they keep growing.
+func (t *Topic) awaitGrowth(ctx context.Context, before, want int64) error {
+	for last, grewAt := before, time.Now(); ; {
+		now, err := t.enqueued(ctx)
+		if err != nil || now-before == want {
+			return err
+		}
+		if now > last {
+			last, grewAt = now, time.Now()
+		}
+		if now-before > want || time.Since(grewAt) > Patience {
+			return fmt.Errorf("%d messages were counted, but the queues of %s grew by %d", want, t.Topic, now-before)
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+}
