@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/bench"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/test/rig"
+)
+
+// cluster is the running servers of one system in one setup.
+type cluster struct {
+	setup      *setup
+	rig        *rig.Rig
+	servers    []*rig.Server
+	brokers    []*rig.Server
+	nameServer string
+	readyAfter time.Duration // from nothing until the master was in the routes
+	warm       bool          // whether it has served a load
+}
+
+func startCluster(ctx context.Context, system *system, setup *setup, dir string) (*cluster, error) {
+	r, err := rig.New(dir)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{setup: setup, rig: r}
+	if err := c.start(ctx, (*setup)[system]); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return c, nil
+}
+
+func (c *cluster) start(ctx context.Context, start starter) (err error) {
+	began := time.Now()
+	if c.servers, err = start(c.rig); err != nil {
+		return err
+	}
+	c.nameServer = c.servers[0].NameServerAddr
+	c.brokers = slices.DeleteFunc(slices.Clone(c.servers), func(s *rig.Server) bool { return s.BrokerAddr == "" })
+
+	ctx, cancel := context.WithTimeout(ctx, bench.Patience)
+	defer cancel()
+	err = rig.Wait(ctx, func() error {
+		return rig.InRoute(ctx, c.nameServer, protocol.AutoCreateTopic, c.brokers[0].BrokerAddr)
+	})
+	c.readyAfter = time.Since(began)
+	return err
+}
+
+// stop ends the servers with SIGTERM, so that they can write their profiles, and removes the stores.
+func (c *cluster) stop() error {
+	var failures []error
+	for _, server := range slices.Backward(c.servers) {
+		failures = append(failures, server.Stop())
+	}
+	return errors.Join(append(failures, c.rig.Close())...)
+}
+
+// storeBytes returns about how much the brokers' files take.
+func (c *cluster) storeBytes() (total int64) {
+	for _, broker := range c.brokers {
+		// Files come and go under a running broker, and one that is missed does not matter.
+		_ = filepath.Walk(broker.StoreDir, func(_ string, info fs.FileInfo, _ error) error {
+			if info != nil {
+				total += info.Size()
+			}
+			return nil
+		})
+	}
+	return total
+}

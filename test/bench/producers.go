@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/rocketmq-client-go/v2/primitive"
+	"github.com/apache/rocketmq-client-go/v2/producer"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/escrowmq/escrowmq/internal/bench"
+	"github.com/escrowmq/escrowmq/test/rig/stock"
+)
+
+// noRetries keeps the count exact: a send that is repeated may be stored twice.
+var noRetries = producer.WithRetry(0)
+
+// stockSends is synchronous sends from goroutines that share one stock producer.
+func stockSends(goroutines int) bench.Workload {
+	return func(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
+		p, err := stock.NameServers(topic.NameServers).StartProducer(topic.Topic, noRetries)
+		if err != nil {
+			return bench.Load{}, err
+		}
+		load, err := topic.Sending(ctx, sendFrom(goroutines, topic, func(m *primitive.Message) (*primitive.SendResult, error) {
+			return p.SendSync(context.Background(), m)
+		}))
+		load.Close = p.Shutdown
+		return load, err
+	}
+}
+
+// stockTransactions is transactions from goroutines that share one stock producer. The client
+// does not await its commits, so the latency ends when the commit has been written to the socket.
+func stockTransactions(goroutines int) bench.Workload {
+	commit := stock.Listener{
+		Execute: func(*primitive.Message) primitive.LocalTransactionState { return stock.Commit },
+		// RocketMQ would deliver twice if a check's commit raced the sender's.
+		Check: func(*primitive.MessageExt) primitive.LocalTransactionState { return stock.Unknown },
+	}
+	return func(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
+		p, err := stock.NameServers(topic.NameServers).StartTransactionProducer(topic.Topic, commit, noRetries)
+		if err != nil {
+			return bench.Load{}, err
+		}
+		load, err := topic.Committing(ctx, sendFrom(goroutines, topic, func(m *primitive.Message) (*primitive.SendResult, error) {
+			result, err := p.SendMessageInTransaction(context.Background(), m)
+			if err != nil {
+				return nil, err
+			}
+			return result.SendResult, nil
+		}))
+		load.Close = p.Shutdown
+		return load, err
+	}
+}
+
+// sendFrom returns a Load.Run in which each goroutine sends one message after another.
+// A send is never cancelled, since it could not then be said whether it counts.
+func sendFrom(
+	goroutines int, topic *bench.Topic, send func(*primitive.Message) (*primitive.SendResult, error),
+) func(context.Context, *bench.Meter) error {
+	body := topic.NewBody()
+	return func(ctx context.Context, meter *bench.Meter) error {
+		var samples atomic.Uint64
+		group, ctx := errgroup.WithContext(ctx)
+		for range goroutines {
+			group.Go(func() error {
+				for ctx.Err() == nil {
+					m := newMessage(topic.Topic, body, bench.Sample(samples.Add(1)))
+					began := time.Now()
+					result, err := send(m)
+					switch {
+					case isBusy(err):
+						meter.Refused()
+					case err != nil:
+						return err
+					case result.Status != primitive.SendOK:
+						return fmt.Errorf("a send was not acknowledged in full: %v", result)
+					default:
+						meter.Record(1, time.Since(began))
+					}
+				}
+				return nil
+			})
+		}
+		return group.Wait()
+	}
+}
+
+func newMessage(topic string, body []byte, sample bench.Sample) *primitive.Message {
+	m := primitive.NewMessage(topic, body).WithTag(sample.Tag()).WithKeys([]string{string(sample.AppendKey(nil))})
+	m.WithProperty(bench.SampleProperty, sample.Property())
+	return m
+}
+
+// isBusy goes by the text of the error, which is all that the client keeps of the result code.
+func isBusy(err error) bool {
+	return err != nil && strings.HasPrefix(err.Error(), fmt.Sprintf("CODE: %d,", bench.Busy))
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/bench"
+)
+
+// report returns the results as Markdown.
+func report(s settings, trials []*trial) string {
+	var parts []string
+	if len(s.rows) > 0 {
+		parts = append(parts, conditions(s), loadTable(s.rows, trials).String())
+	}
+	if s.startUp {
+		parts = append(parts, startUpTable(trials).String())
+	}
+	return strings.Join(parts, "\n")
+}
+
+func conditions(s settings) string {
+	return fmt.Sprintf(`%d cores shared by driver and servers; writes synced; %d-byte bodies; %d queues.
+Pipelined loads and pulls keep %d requests in flight on %d connections; "stock" is rocketmq-client-go.
+Rates are the median of %d windows of %v after %v of warm-up (%v for RocketMQ's first load).
+CPU is the broker's, per message; memory is the broker's, resident, without mapped files.
+A ratio says how many times better EscrowMQ is.
+`, runtime.NumCPU(), s.options.BodyBytes, s.options.Queues, s.options.InFlight, s.options.Connections,
+		s.plan.Windows, s.plan.Window, s.plan.WarmUp, max(s.plan.WarmUp, s.jvmWarmUp))
+}
+
+func loadTable(rows []*row, trials []*trial) *table {
+	t := newTable(2, "Load", "System", "Messages/s", "Spread", "p50", "p99", "CPU", "Memory")
+	ours, theirs := trialOf(escrowMQ, trials), trialOf(rocketMQ, trials)
+	for _, r := range rows {
+		name := r.name
+		for _, trial := range trials {
+			figures := []string{"failed"}
+			if o, ok := trial.outcomes[r]; ok {
+				figures = o.figures()
+			}
+			t.add(append([]string{name, trial.system.name}, figures...)...)
+			name = ""
+		}
+		a, haveOurs := ours.outcomes[r]
+		b, haveTheirs := theirs.outcomes[r]
+		if haveOurs && haveTheirs {
+			t.add(append([]string{"", "Ratio"}, r.ratios(a, b)...)...)
+		}
+	}
+	return t
+}
+
+func (o outcome) figures() []string {
+	return []string{
+		bench.FormatCount(o.Rate()), bench.FormatPercent(o.Spread()),
+		bench.FormatDuration(o.P50), bench.FormatDuration(o.P99), bench.FormatDuration(o.CPU), formatMemory(o.memoryBytes),
+	}
+}
+
+func (r *row) ratios(ours, theirs outcome) []string {
+	var tailTarget float64
+	if r.rateTarget > 0 || r.cpuTarget > 0 {
+		tailTarget = p99Target
+	}
+	return []string{
+		ratio(ours.Rate(), theirs.Rate(), r.rateTarget), "",
+		ratio(theirs.P50, ours.P50, 0), ratio(theirs.P99, ours.P99, tailTarget),
+		ratio(theirs.CPU, ours.CPU, r.cpuTarget), ratio(theirs.memoryBytes, ours.memoryBytes, 0),
+	}
+}
+
+func startUpTable(trials []*trial) *table {
+	t := newTable(1, "NameServer and broker", "Ready on an empty store", "Resident when idle")
+	for _, trial := range trials {
+		ready, idle := bench.FormatDuration(trial.readyAfter), formatMemory(trial.idleBytes)
+		if trial.system == escrowMQ && trial.idleBytes > 0 {
+			ready += verdict(trial.readyAfter < readyTarget, bench.FormatDuration(readyTarget))
+			idle += verdict(trial.idleBytes < idleTargetBytes, formatMemory(idleTargetBytes))
+		}
+		t.add(trial.system.name, ready, idle)
+	}
+	if ours, theirs := trialOf(escrowMQ, trials), trialOf(rocketMQ, trials); ours.idleBytes > 0 && theirs.idleBytes > 0 {
+		t.add("Ratio", ratio(theirs.readyAfter, ours.readyAfter, 0), ratio(theirs.idleBytes, ours.idleBytes, 0))
+	}
+	return t
+}
+
+// trialOf returns a trial without results for a system that was not run.
+func trialOf(s *system, trials []*trial) *trial {
+	if i := slices.IndexFunc(trials, func(t *trial) bool { return t.system == s }); i >= 0 {
+		return trials[i]
+	}
+	return &trial{}
+}
+
+// ratio writes a over b, and how that compares with target unless it is zero.
+func ratio[N float64 | int64 | time.Duration](a, b N, target float64) string {
+	if a == 0 || b == 0 {
+		return bench.NoFigure
+	}
+	times := float64(a) / float64(b)
+	text := fmt.Sprintf("%.1fx", times)
+	if target > 0 {
+		text += verdict(times >= target, fmt.Sprintf("%gx", target))
+	}
+	return text
+}
+
+func verdict(met bool, target string) string {
+	if met {
+		return " (meets " + target + ")"
+	}
+	return " (misses " + target + ")"
+}
+
+func formatMemory(bytes int64) string {
+	if bytes == 0 {
+		return bench.NoFigure
+	}
+	return bench.FormatCount(float64(bytes)/(1<<20)) + " MiB"
+}
