@@ -3,6 +3,8 @@ package message
 import (
 	"iter"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 )
 
 // The properties that mean something to a broker.
@@ -77,3 +79,7 @@ func (p Properties) Without(name string) Properties {
 	}
 	return Properties(kept.String())
 }
+
+// TagHash returns the hash of a tag that consume queues keep, so that most messages
+// with other tags are passed over unread.
+func TagHash(tag string) uint32 { return uint32(xxh3.HashString(tag)) }

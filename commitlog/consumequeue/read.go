@@ -1,0 +1,82 @@
+package consumequeue
+
+import (
+	"slices"
+	"sort"
+)
+
+// Read returns up to limit consecutive entries of a queue, reusing buffer, and the offset of
+// the first. That is offset itself unless offsets were skipped there. It may return fewer
+// than there are, but returns none only at or past the end.
+func (x *Index) Read(queue ID, offset int64, limit int, buffer []Entry) (int64, []Entry, error) {
+	for {
+		x.mu.RLock()
+		open, sealed := x.open[queue], x.sealed
+		x.mu.RUnlock()
+		if offset >= open.first {
+			return offset, open.read(offset, limit, buffer), nil
+		}
+
+		p, s, err := x.locate(sealed, queue, offset)
+		switch {
+		case err != nil:
+			return 0, nil, err
+		case p == nil:
+			offset = open.first
+		case p.runs != nil:
+			offset = max(offset, s.first)
+			return offset, p.runs[queue].read(offset, limit, buffer), nil
+		default:
+			offset = max(offset, s.first)
+			entries, err := x.readEntries(p, s, queue, offset, limit, buffer)
+			return offset, entries, err
+		}
+	}
+}
+
+// read needs no lock on a copy of a run, since entries are only ever appended.
+func (r *run) read(offset int64, limit int, buffer []Entry) []Entry {
+	rest := r.entries[min(offset, r.end())-r.first:]
+	return append(buffer[:0], rest[:min(limit, len(rest))]...)
+}
+
+// locate returns the first part that has an entry of the queue at or after offset, or nil.
+func (x *Index) locate(parts []*part, queue ID, offset int64) (*part, slot, error) {
+	var failure error
+	slotIn := func(p *part) slot {
+		s, err := x.slot(p, queue)
+		if err != nil {
+			failure = err
+		}
+		return s
+	}
+	from := sort.Search(len(parts), func(i int) bool { return slotIn(parts[i]).end() > offset })
+	for _, p := range parts[from:] {
+		if s := slotIn(p); s.count > 0 || failure != nil {
+			return p, s, failure
+		}
+	}
+	return nil, slot{}, failure
+}
+
+// Search returns the first offset of a queue, from offset from on, whose entry satisfies
+// reached, or the queue's end. reached must be false for some entries and then true for the rest.
+func (x *Index) Search(queue ID, from int64, reached func(Entry) bool) (int64, error) {
+	var buffer [1]Entry
+	found := x.End(queue)
+	for low, high := from, found; low < high; {
+		middle := low + (high-low)/2
+		offset, entries, err := x.Read(queue, middle, 1, buffer[:])
+		switch {
+		case err != nil:
+			return 0, err
+		case offset >= high:
+			high = middle
+		case slices.ContainsFunc(entries, reached):
+			found, high = offset, middle
+		default:
+			low = offset + 1
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,153 @@
+package commitlog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/escrowmq/escrowmq/internal/vfs"
+)
+
+// Open opens the log in dir, or creates one. It reads the open segment whole, and of the
+// others only the headers.
+//
+// A power cut can leave the last frames torn, even with whole ones behind them. Those were
+// never synced, and are cut off. But where a later frame or the hard state says that the
+// log had been synced past the damage, Open changes nothing and returns a *CorruptionError.
+func Open(disk vfs.FS, dir string, log *slog.Logger) (*Log, error) {
+	bases, err := prepareFolder(disk, dir)
+	if err != nil {
+		return nil, err
+	}
+	hard, err := openHardState(disk, dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Log{disk: disk, dir: dir, readers: vfs.NewReaders(disk), hard: hard}
+	if err = l.loadSegments(bases); err == nil {
+		err = l.recover(log)
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// prepareFolder makes dir a log's folder if it is not one, and returns its segments' bases.
+func prepareFolder(disk vfs.FS, dir string) ([]int64, error) {
+	if err := disk.MakeDir(dir); err != nil {
+		return nil, err
+	}
+	names, err := disk.List(dir)
+	if err != nil {
+		return nil, err
+	}
+	var bases []int64
+	for _, name := range names {
+		if base, ok := ParseFileName(name, segmentSuffix); ok {
+			bases = append(bases, base)
+		} else if strings.HasSuffix(name, vfs.TempSuffix) {
+			if err := disk.Remove(filepath.Join(dir, name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(bases) == 0 && !slices.Contains(names, hardStateName) {
+		return nil, createHardState(disk, dir)
+	}
+	// A process that was killed may have left names that a power cut would still take.
+	return bases, disk.SyncDir(dir)
+}
+
+func (l *Log) loadSegments(bases []int64) error {
+	if len(bases) == 0 {
+		if l.hard.block.Synced > 0 {
+			return &CorruptionError{File: l.dir, Reason: "its segments are missing"}
+		}
+		first, err := createSegment(l.disk, l.dir, mark{}, 0)
+		l.segments = []Segment{first}
+		return err
+	}
+
+	var previousEnd int64
+	for i, base := range bases {
+		segment, fileBytes, err := loadSegment(l.disk, l.dir, base)
+		if err != nil {
+			return err
+		}
+		if segment.before.position != previousEnd {
+			return segment.damaged(base, fmt.Sprintf(
+				"the log before this segment should end at position %d but ends at %d: a file is missing or cut short",
+				segment.before.position, previousEnd))
+		}
+		if i > 0 {
+			l.open().seal(segment)
+		}
+		l.segments = append(l.segments, segment)
+		previousEnd = base + fileBytes - segmentHeaderBytes
+	}
+	return nil
+}
+
+// recover finds the head of the log, and makes everything up to it durable.
+func (l *Log) recover(log *slog.Logger) (err error) {
+	segment := l.open()
+	if l.file, err = l.disk.Open(segment.path); err != nil {
+		return err
+	}
+	s := newScanner(l.file, segment, segment.start())
+	for e := (Entry{}); err == nil; {
+		e, err = s.next(e.Data)
+	}
+	if !errors.Is(err, errNoFrame) {
+		return err
+	}
+	l.head = s.at
+
+	rest, err := io.ReadAll(newScanner(l.file, segment, l.head).source)
+	if err != nil {
+		return err
+	}
+	if max(l.hard.block.Synced, syncedAccordingTo(rest, l.head.position, segment.salt)) > l.head.position {
+		return segment.damaged(l.head.position, errNoFrame.Error()+", though the log had been synced further")
+	}
+	if slices.ContainsFunc(rest, func(b byte) bool { return b != 0 }) {
+		log.Warn("cutting off a write that was never synced", "file", segment.path, "position", l.head.position)
+	}
+	if l.head.position == segment.Base && len(l.segments) > 1 {
+		return l.undoRoll(log)
+	}
+	return l.trim()
+}
+
+// syncedAccordingTo returns the furthest that any frame header in rest says the log was synced.
+func syncedAccordingTo(rest []byte, position int64, salt uint32) (synced int64) {
+	for i := 0; i+FrameHeaderBytes <= len(rest); i++ {
+		if header, ok := parseFrameHeader(rest[i:], position+int64(i), salt); ok {
+			synced = max(synced, header.synced)
+		}
+	}
+	return synced
+}
+
+// undoRoll removes an empty last segment. The entry that asked for it is gone, and
+// segments must begin where the entries say, as they do on every other replica.
+func (l *Log) undoRoll(log *slog.Logger) error {
+	err := errors.Join(l.file.Close(), l.disk.Remove(l.open().path))
+	l.file = nil
+	if err != nil {
+		return err
+	}
+	if err := l.disk.SyncDir(l.dir); err != nil {
+		return err
+	}
+	l.segments = l.segments[:len(l.segments)-1]
+	sealedEnd := l.open().End
+	l.open().End, l.open().Stamp = 0, 0
+	l.hard.block.Synced = sealedEnd // A segment is synced whole before the next is made.
+	return l.recover(log)
+}

@@ -1,0 +1,53 @@
+package record
+
+import (
+	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+// Offsets stores how far consumer groups have got.
+type Offsets struct {
+	Offsets []Offset
+}
+
+// Offset is the next offset that a group will consume from a queue.
+type Offset struct {
+	Group  string
+	Queue  uint32 // the queue's number in the index
+	Offset int64
+}
+
+// Type implements Record.
+func (*Offsets) Type() Type { return TypeOffsets }
+
+func (o *Offsets) code(c *codec.Codec) {
+	codec.Slice(c, &o.Offsets, func(o *Offset, c *codec.Codec) {
+		c.String(&o.Group)
+		codec.Int(c, &o.Queue)
+		codec.Int(c, &o.Offset)
+	})
+}
+
+// Subscriptions stores what a group's members subscribe to. Where they disagree,
+// a topic is listed once for each expression.
+type Subscriptions struct {
+	protocol.Consumer
+}
+
+// Type implements Record.
+func (*Subscriptions) Type() Type { return TypeSubscriptions }
+
+func (s *Subscriptions) code(c *codec.Codec) { CodeConsumer(&s.Consumer, c) }
+
+// CodeConsumer is the layout of a group's subscriptions, in records and checkpoints alike.
+func CodeConsumer(consumer *protocol.Consumer, c *codec.Codec) {
+	c.String(&consumer.Group)
+	c.String(&consumer.Type)
+	c.String(&consumer.Model)
+	c.String(&consumer.From)
+	codec.Slice(c, &consumer.Subscriptions, func(s *protocol.Subscription, c *codec.Codec) {
+		c.String(&s.Topic)
+		c.String(&s.Type)
+		c.String(&s.Expression)
+	})
+}

@@ -1,0 +1,71 @@
+package record
+
+import (
+	"net/netip"
+
+	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/message"
+)
+
+// Message stores a message, less what is filled in when it is served.
+// Once decoded, its body and its strings point into the record's bytes.
+type Message struct {
+	message.Message
+	TagHash uint32
+	Half    Half
+}
+
+// Half makes a message wait for a transaction's outcome. The zero Half does not.
+type Half struct {
+	Group string // the producer group that is asked about it
+	// Identity is a hash of the group and the message id, which a decision must repeat.
+	Identity uint64
+	// Fingerprint is a hash of the group, topic, id and content, by which a retry is known.
+	Fingerprint [2]uint64
+	CheckAt     int64 // when to ask, if no decision has come
+}
+
+// IsHalf reports whether m is a half message.
+func (m *Message) IsHalf() bool { return m.Half.Group != "" }
+
+// Type implements Record.
+func (*Message) Type() Type { return TypeMessage }
+
+func (m *Message) code(c *codec.Codec) {
+	c.View(&m.Topic)
+	codec.Int(c, &m.QueueID)
+	codec.Int(c, &m.Flag)
+	codec.Int(c, &m.SysFlag)
+	codec.Int(c, &m.Reconsumes)
+	codec.Int(c, &m.BornAt)
+	codec.Int(c, &m.StoredAt)
+	codeHost(c, &m.BornHost)
+	c.Hash32(&m.TagHash)
+	c.Hash32(&m.BodyCRC)
+	m.Half.code(c)
+	c.View((*string)(&m.Properties))
+	c.Bytes(&m.Body)
+}
+
+func (h *Half) code(c *codec.Codec) {
+	if c.View(&h.Group); h.Group == "" {
+		*h = Half{}
+		return
+	}
+	c.Hash64(&h.Identity)
+	c.Hash64(&h.Fingerprint[0])
+	c.Hash64(&h.Fingerprint[1])
+	codec.Int(c, &h.CheckAt)
+}
+
+// codeHost codes 4 or 16 bytes of address, and a port.
+func codeHost(c *codec.Codec, host *netip.AddrPort) {
+	whole, port := host.Addr().As16(), host.Port()
+	width := c.Length(host.Addr().BitLen() / 8)
+	address := whole[len(whole)-min(width, len(whole)):]
+	c.Fixed(address)
+	if codec.Int(c, &port); c.Reading() {
+		parsed, _ := netip.AddrFromSlice(address)
+		*host = netip.AddrPortFrom(parsed, port)
+	}
+}

@@ -1,0 +1,29 @@
+package record
+
+import (
+	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+// Topic creates a topic or changes its settings.
+type Topic struct {
+	protocol.Topic
+	// IfAbsent leaves a topic that exists as it is. Auto-creation sets it.
+	IfAbsent bool
+}
+
+// Type implements Record.
+func (*Topic) Type() Type { return TypeTopic }
+
+func (t *Topic) code(c *codec.Codec) {
+	CodeTopic(&t.Topic, c)
+	c.Bool(&t.IfAbsent)
+}
+
+// CodeTopic is the layout of a topic's settings, in records and checkpoints alike.
+func CodeTopic(t *protocol.Topic, c *codec.Codec) {
+	c.String(&t.Name)
+	codec.Int(c, &t.ReadQueues)
+	codec.Int(c, &t.WriteQueues)
+	codec.Int(c, &t.Perm)
+}

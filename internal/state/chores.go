@@ -1,0 +1,56 @@
+package state
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/escrowmq/escrowmq/commitlog"
+)
+
+// chores is slow file work that Apply and readers do not wait for: at most one for each segment.
+type chores struct {
+	mu      sync.Mutex
+	pending []chore
+	added   chan struct{}
+}
+
+type chore struct {
+	segment commitlog.Segment
+	do      func() error
+}
+
+func (c *chores) add(segment commitlog.Segment, do func() error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.ContainsFunc(c.pending, func(other chore) bool { return other.segment == segment }) {
+		c.pending = append(c.pending, chore{segment: segment, do: do})
+	}
+	select {
+	case c.added <- struct{}{}:
+	default:
+	}
+}
+
+// ChoreAdded signals that DoChores has work.
+func (s *State) ChoreAdded() <-chan struct{} { return s.chores.added }
+
+// DoChores writes the indexes and checkpoints that are owed. Those that fail are still owed,
+// and the state works without them meanwhile.
+func (s *State) DoChores() (failures error) {
+	c := &s.chores
+	c.mu.Lock()
+	pending := slices.Clone(c.pending)
+	c.mu.Unlock()
+
+	for _, next := range pending {
+		if err := next.do(); err != nil {
+			failures = errors.Join(failures, err)
+			continue
+		}
+		c.mu.Lock()
+		c.pending = slices.DeleteFunc(c.pending, func(other chore) bool { return other.segment == next.segment })
+		c.mu.Unlock()
+	}
+	return failures
+}

@@ -1,0 +1,39 @@
+package state
+
+import (
+	"errors"
+
+	"github.com/escrowmq/escrowmq/internal/topic"
+	"github.com/escrowmq/escrowmq/txn"
+)
+
+// ErrNoQueue is the outcome of a message whose queue did not exist when its turn came.
+var ErrNoQueue = errors.New("the queue does not exist")
+
+// Effects is what one entry did. It is valid until the next Apply.
+type Effects struct {
+	Outcomes []Outcome     // one for each record, in order
+	Grown    []topic.Queue // the queues that got messages, each once
+	Halves   []HalfChange  // in order
+}
+
+// Outcome is what came of one record, as its writer needs to know it.
+type Outcome struct {
+	// Position is the record's own or, for a message that repeats an earlier one, the earlier one's.
+	Position int64
+	QueueID  int32
+	Offset   int64      // in the queue, if the record put a message there
+	Decision txn.Result // if it was a decision
+	Err      error      // if it was refused
+}
+
+// HalfChange says that a half was opened, got a new time for its next check, or was settled.
+type HalfChange struct {
+	ID      int64
+	Half    txn.Half
+	Settled bool
+}
+
+func (e *Effects) reset() {
+	e.Outcomes, e.Grown, e.Halves = e.Outcomes[:0], e.Grown[:0], e.Halves[:0]
+}

@@ -1,0 +1,125 @@
+// Package state is the broker's state machine: topics, queues, transactions and offsets,
+// as the entries of the CommitLog make them.
+//
+// Apply is the only place where any of that changes, and it reads nothing but the entry it is
+// given: no clock and no setting. So every replica, and every replay, gives out the same queue
+// offsets and settles each race the same way.
+//
+// At each segment boundary the state is saved beside the segment's index. Those files only
+// save time: Open does without any that are missing or damaged.
+//
+// One goroutine calls Apply, one calls DoChores, and any may read.
+package state
+
+import (
+	"log/slog"
+	"sync"
+
+	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/group"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/topic"
+	"github.com/escrowmq/escrowmq/internal/vfs"
+	"github.com/escrowmq/escrowmq/txn"
+)
+
+// Config says where a State's files are.
+type Config struct {
+	Disk      vfs.FS
+	Dir       string // for indexes and checkpoints
+	CommitLog *commitlog.Log
+	Log       *slog.Logger
+}
+
+// State is what a prefix of the log amounts to.
+type State struct {
+	config Config
+	queues *consumequeue.Index // has its own lock, which is taken after mu
+	chores chores
+
+	mu         sync.RWMutex
+	index      uint64 // of the last entry applied
+	end        int64  // the position after it
+	membership []byte // the data of the last membership entry
+	topics     topic.Table
+	groups     group.Table
+	halves     *txn.Table
+
+	// Only Apply uses the rest.
+	sealedEnd int64 // what end was at the last segment boundary
+	effects   Effects
+	grown     []uint64 // by queue: the index of the last entry that added to it
+	message   record.Message
+	decision  record.Decision
+}
+
+func newState(config Config) *State {
+	s := &State{config: config, queues: consumequeue.New(config.Disk, config.Dir), halves: txn.NewTable()}
+	s.chores.added = make(chan struct{}, 1)
+	return s
+}
+
+// Close closes the files.
+func (s *State) Close() { s.queues.Close() }
+
+// Applied returns the index of the last entry applied.
+func (s *State) Applied() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.index
+}
+
+// Membership returns the data of the last membership entry applied, or nil.
+func (s *State) Membership() []byte {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.membership
+}
+
+// Topic returns a topic, or nil.
+func (s *State) Topic(name string) *topic.Topic {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.topics.Get(name)
+}
+
+// Topics returns every topic's settings, in no order.
+func (s *State) Topics() []protocol.Topic {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var topics []protocol.Topic
+	for t := range s.topics.All() {
+		topics = append(topics, t.Topic)
+	}
+	return topics
+}
+
+// Offset returns the next offset that a group will consume from a queue, if it has stored one.
+func (s *State) Offset(group string, queue consumequeue.ID) (int64, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.groups.Offset(group, queue)
+}
+
+// Consumer returns a group's stored subscriptions, which must not be changed.
+func (s *State) Consumer(group string) protocol.Consumer {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.groups.Consumer(group)
+}
+
+// Half returns an open half.
+func (s *State) Half(id int64) (txn.Half, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.halves.Get(id)
+}
+
+// Halves yields the open halves in no order. Apply waits meanwhile.
+func (s *State) Halves(yield func(int64, txn.Half) bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	s.halves.All()(yield)
+}

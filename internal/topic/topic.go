@@ -1,0 +1,90 @@
+// Package topic keeps a broker group's topics and the numbers of their queues.
+package topic
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+)
+
+// Topic is never changed, only replaced, so it can be used without a lock.
+type Topic struct {
+	protocol.Topic
+	// Queues has every queue that the topic ever had, by queue id: shrinking it deletes nothing.
+	Queues []consumequeue.ID
+}
+
+// Queue returns the number of a queue, if it exists. A nil Topic has none.
+func (t *Topic) Queue(id int32) (consumequeue.ID, bool) {
+	if t == nil || id < 0 || int(id) >= len(t.Queues) {
+		return 0, false
+	}
+	return t.Queues[id], true
+}
+
+// Queue is a queue as clients name it.
+type Queue struct {
+	Topic string
+	ID    int32
+}
+
+// Table holds topics. The zero Table is empty. It is not safe for concurrent use.
+type Table struct {
+	topics map[string]*Topic
+	queues []Queue // by number
+}
+
+// Get returns a topic, or nil.
+func (t *Table) Get(name string) *Topic { return t.topics[name] }
+
+// All yields the topics in no order.
+func (t *Table) All() iter.Seq[*Topic] { return maps.Values(t.topics) }
+
+// NameOf returns the queue that has a number.
+func (t *Table) NameOf(queue consumequeue.ID) Queue { return t.queues[queue] }
+
+// Apply creates or changes a topic, taking numbers for its new queues from newQueue.
+func (t *Table) Apply(change *record.Topic, newQueue func() consumequeue.ID) {
+	next := &Topic{Topic: change.Topic}
+	if old := t.topics[change.Name]; old != nil {
+		if change.IfAbsent {
+			return
+		}
+		next.Queues = slices.Clip(old.Queues)
+	}
+	for len(next.Queues) < int(max(next.ReadQueues, next.WriteQueues)) {
+		next.Queues = append(next.Queues, newQueue())
+	}
+	t.put(next)
+}
+
+func (t *Table) put(topic *Topic) {
+	if t.topics == nil {
+		t.topics = map[string]*Topic{}
+	}
+	t.topics[topic.Name] = topic
+	for id, number := range topic.Queues {
+		t.queues = append(t.queues, make([]Queue, max(0, int(number)+1-len(t.queues)))...)
+		t.queues[number] = Queue{Topic: topic.Name, ID: int32(id)}
+	}
+}
+
+// Code is the table's layout in a checkpoint.
+func (t *Table) Code(c *codec.Codec) {
+	codec.Map(c, &t.topics, func(name *string, topic **Topic) {
+		if c.Reading() {
+			*topic = new(Topic)
+		}
+		record.CodeTopic(&(*topic).Topic, c)
+		codec.Slice(c, &(*topic).Queues, func(number *consumequeue.ID, c *codec.Codec) { codec.Int(c, number) })
+		if c.Reading() {
+			*name = (*topic).Name
+			t.put(*topic)
+		}
+	})
+}

@@ -1,0 +1,153 @@
+// Package txn holds the rules of transactional messages, and does no I/O.
+//
+// A Table is the part that lasts: which halves are open, and what a decision does to them.
+// It changes only by records of the log, so it is the same on every replica. A Schedule is
+// the part that only a master has: whom to ask about an open half, and when.
+//
+// A half is known by the position of its record. Times are epoch milliseconds.
+package txn
+
+import (
+	"iter"
+	"maps"
+	"unique"
+
+	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/held"
+	"github.com/escrowmq/escrowmq/internal/record"
+)
+
+// Half is an undecided transaction's message.
+type Half struct {
+	held.Message
+	Group   unique.Handle[string]
+	CheckAt int64 // it is not asked about before this
+	// Provisional is set once a check has been answered with a rollback. CheckAt is then
+	// the end of the grace period.
+	Provisional bool
+	Parked      bool
+
+	identity    uint64
+	fingerprint [2]uint64
+}
+
+// Result is what came of a decision.
+type Result uint8
+
+// The results. Only the first three change anything.
+const (
+	Committed  Result = iota + 1
+	RolledBack        // for good
+	Deferred          // rolled back provisionally
+	Unchanged         // a further rollback within the grace period
+	Mismatched        // the half is open, but has another id or group
+	// The last three mean that no half is open at that position. Whether one ever was,
+	// only the log knows; if so, they compare this decision with the one that settled it.
+	Repeated
+	Contrary
+	Forgotten // it was settled too long ago to tell
+)
+
+// Table holds the open halves. It is not safe for concurrent use.
+type Table struct {
+	open          map[int64]Half
+	byFingerprint map[[2]uint64]int64
+	rollbacks     rollbacks
+}
+
+// NewTable returns an empty Table.
+func NewTable() *Table {
+	return &Table{open: map[int64]Half{}, byFingerprint: map[[2]uint64]int64{}}
+}
+
+// Get returns an open half.
+func (t *Table) Get(id int64) (Half, bool) {
+	half, ok := t.open[id]
+	return half, ok
+}
+
+// All yields the open halves in no order.
+func (t *Table) All() iter.Seq2[int64, Half] { return maps.All(t.open) }
+
+// Open adds the half message stored at m.Body, and returns its id. If it repeats a half
+// that is still open, that one stands for both and its id is returned.
+func (t *Table) Open(m held.Message, r *record.Half) (int64, Half) {
+	id, repeated := t.byFingerprint[r.Fingerprint]
+	var half Half
+	if repeated {
+		half = t.open[id]
+	} else {
+		id = m.Body
+		half = Half{Message: m, Group: unique.Make(r.Group), identity: r.Identity, fingerprint: r.Fingerprint}
+		t.byFingerprint[r.Fingerprint] = id
+	}
+	// A sender that retries has yet to run its transaction, so earlier answers say nothing about it.
+	half.CheckAt, half.Provisional = r.CheckAt, false
+	t.open[id] = half
+	return id, half
+}
+
+// Decide applies a decision that was logged at time now. It returns the half too, if it was open.
+func (t *Table) Decide(d *record.Decision, now int64) (Result, Half) {
+	half, open := t.open[d.Half]
+	answersCheck := d.GraceEnd != 0
+	switch {
+	case !open:
+		return t.rollbacks.compare(d), Half{}
+	case d.Identity != half.identity:
+		return Mismatched, half
+	case d.Commit:
+		t.close(d.Half, half)
+		return Committed, half
+
+	// A checker that only reads sees no row while the sender's transaction is still open.
+	// So the sender's commit must still be able to win, and since that commit can be lost,
+	// only a second rollback, after the grace period, is believed.
+	case answersCheck && !half.Provisional:
+		half.CheckAt, half.Provisional = d.GraceEnd, true
+		t.open[d.Half] = half
+		return Deferred, half
+	case answersCheck && now < half.CheckAt:
+		return Unchanged, half
+
+	default:
+		t.close(d.Half, half)
+		t.rollbacks.add(d.Half)
+		return RolledBack, half
+	}
+}
+
+func (t *Table) close(id int64, half Half) {
+	delete(t.open, id)
+	delete(t.byFingerprint, half.fingerprint)
+}
+
+// Park flags a half, if it is still open.
+func (t *Table) Park(id int64) {
+	if half, open := t.open[id]; open {
+		half.Parked = true
+		t.open[id] = half
+	}
+}
+
+// Code is the table's layout in a checkpoint.
+func (t *Table) Code(c *codec.Codec) {
+	codec.Map(c, &t.open, func(id *int64, half *Half) {
+		codec.Int(c, id)
+		if half.code(c); c.Reading() {
+			t.byFingerprint[half.fingerprint] = *id
+		}
+	})
+	t.rollbacks.code(c)
+}
+
+func (h *Half) code(c *codec.Codec) {
+	h.Code(c)
+	c.Name(&h.Group)
+	codec.Int(c, &h.CheckAt)
+	c.Bool(&h.Provisional)
+	c.Bool(&h.Parked)
+	c.Hash64(&h.identity)
+	c.Hash64(&h.fingerprint[0])
+	c.Hash64(&h.fingerprint[1])
+}
