@@ -2,6 +2,7 @@ package message
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -13,6 +14,8 @@ const (
 	PropertyKeys          = "KEYS"
 	PropertyID            = "UNIQ_KEY" // what applications call the message id; not always unique
 	PropertyCluster       = "CLUSTER"
+	PropertyRegion        = "MSG_REGION"
+	PropertyTraceOn       = "TRACE_ON"
 	PropertyHalf          = "TRAN_MSG"
 	PropertyProducerGroup = "PGROUP"
 	PropertyCheckImmunity = "CHECK_IMMUNITY_TIME_IN_SECONDS"
@@ -58,26 +61,30 @@ func (p Properties) Get(name string) string {
 
 // With returns p with a property set to value, in place of any that it had.
 func (p Properties) With(name, value string) Properties {
-	p = p.Without(name)
-	separator := ""
-	if p != "" && p[len(p)-1] != valueEnd {
-		separator = string(valueEnd)
-	}
-	return Properties(string(p) + separator + name + string(nameEnd) + value + string(valueEnd))
+	return p.Without(name).Join(Properties(name + string(nameEnd) + value + string(valueEnd)))
 }
 
-// Without returns p less a property. It allocates only if p may have it.
-func (p Properties) Without(name string) Properties {
-	if !strings.Contains(string(p), name) {
+// Join returns p followed by more, which must not repeat any of p's names.
+func (p Properties) Join(more Properties) Properties {
+	if p != "" && p[len(p)-1] != valueEnd {
+		return p + Properties(valueEnd) + more
+	}
+	return p + more
+}
+
+// Without returns p less some properties. It allocates only if p may have one of them.
+func (p Properties) Without(names ...string) Properties {
+	if !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(string(p), name) }) {
 		return p
 	}
-	var kept strings.Builder
-	for n, value := range p.All() {
-		if n != name {
-			kept.WriteString(n + string(nameEnd) + value + string(valueEnd))
+	kept := make([]byte, 0, len(p)+1)
+	for name, value := range p.All() {
+		if !slices.Contains(names, name) {
+			kept = append(append(kept, name...), nameEnd)
+			kept = append(append(kept, value...), valueEnd)
 		}
 	}
-	return Properties(kept.String())
+	return Properties(kept)
 }
 
 // TagHash returns the hash of a tag that consume queues keep, so that most messages

@@ -1,5 +1,10 @@
 package protocol
 
+import (
+	"cmp"
+	"slices"
+)
+
 // HeartbeatBody lists every group that a client belongs to.
 type HeartbeatBody struct {
 	ClientID  string     `json:"clientID"`
@@ -21,6 +26,12 @@ type Consumer struct {
 	Subscriptions []Subscription `json:"subscriptionDataSet"`
 }
 
+// Equal reports whether two consumers are alike, with their subscriptions in the same order.
+func (c Consumer) Equal(other Consumer) bool {
+	return c.Group == other.Group && c.Type == other.Type && c.Model == other.Model && c.From == other.From &&
+		slices.Equal(c.Subscriptions, other.Subscriptions)
+}
+
 // Values of Consumer's fields.
 const (
 	ConsumePush = "CONSUME_PASSIVELY"
@@ -39,6 +50,11 @@ type Subscription struct {
 	Topic      string `json:"topic"`
 	Expression string `json:"subString"`
 	Type       string `json:"expressionType"` // empty means ExpressionTag
+}
+
+// CompareSubscriptions orders subscriptions by topic, and then by what they want of it.
+func CompareSubscriptions(a, b Subscription) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Expression, b.Expression))
 }
 
 // Values of Subscription.Type.

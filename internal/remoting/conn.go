@@ -100,8 +100,9 @@ func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
 func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
 
 // WaitForRoom blocks while the peer is far behind in reading. Run calls it before each
-// request; whoever produces large replies later should too.
-func (c *Conn) WaitForRoom() { c.out.waitForRoom() }
+// request; whoever produces large replies later should too. It returns false once
+// nothing more can be sent.
+func (c *Conn) WaitForRoom() bool { return c.out.waitForRoom() }
 
 // Notify queues a one-way request. Like Go, it never blocks and does not keep request.
 func (c *Conn) Notify(request *Command) {

@@ -35,12 +35,13 @@ func (o *outbox) add(c *Command) {
 	o.filled.Signal()
 }
 
-func (o *outbox) waitForRoom() {
+func (o *outbox) waitForRoom() (open bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for len(o.pending) > backlogBytes && !o.closed {
 		o.drained.Wait()
 	}
+	return !o.closed
 }
 
 func (o *outbox) close(socket net.Conn) {

@@ -85,6 +85,14 @@ func (s *State) Topic(name string) *topic.Topic {
 	return s.topics.Get(name)
 }
 
+// TopicSettings returns a topic's settings, if it exists.
+func (s *State) TopicSettings(name string) (protocol.Topic, bool) {
+	if t := s.Topic(name); t != nil {
+		return t.Topic, true
+	}
+	return protocol.Topic{}, false
+}
+
 // Topics returns every topic's settings, in no order.
 func (s *State) Topics() []protocol.Topic {
 	s.mu.RLock()

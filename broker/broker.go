@@ -1,0 +1,152 @@
+// Package broker answers clients' requests, and runs the master's loops.
+//
+// gate.go maps each request code to its handler, and each family of requests and each loop
+// has a file. A handler checks its request and submits a record to the replica; the reply goes
+// out when that record has been applied. Nothing that must last is kept anywhere but in the log.
+package broker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/netip"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/config"
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/replica"
+	"github.com/escrowmq/escrowmq/internal/session"
+	"github.com/escrowmq/escrowmq/internal/state"
+	"github.com/escrowmq/escrowmq/internal/vfs"
+	"github.com/escrowmq/escrowmq/nameserver"
+)
+
+// Options are a broker's settings, and its ways to the world.
+type Options struct {
+	Config   config.Broker
+	Listener net.Listener
+	Disk     vfs.FS
+	Now      func() time.Time
+	Log      *slog.Logger
+}
+
+// Broker is one broker.
+type Broker struct {
+	config    config.Broker
+	listener  net.Listener
+	now       func() time.Time
+	log       *slog.Logger
+	address   string             // as routes give it
+	storeHost netip.AddrPort     // as message ids give it
+	stamp     message.Properties // what is added to every message
+	startedAt time.Time
+	stopping  atomic.Bool
+
+	replica   *replica.Replica
+	state     *state.State
+	sessions  *session.Registry
+	registrar *nameserver.Registrar
+	readers   sync.Pool // of *reader
+
+	checks        checks
+	held          heldPulls
+	offsets       recentOffsets
+	subscriptions loggedSubscriptions
+
+	reviews           sync.WaitGroup // of late decisions
+	contraryDecisions atomic.Int64
+}
+
+// Open opens the store. The caller must then call Run, which closes it.
+func Open(options Options) (*Broker, error) {
+	b := &Broker{
+		config: options.Config, listener: options.Listener, now: options.Now, log: options.Log,
+		stamp: stampFor(options.Config.Cluster), startedAt: options.Now(),
+	}
+	err := b.resolveAddress()
+	if err != nil {
+		return nil, err
+	}
+	b.replica, err = replica.Open(replica.Config{
+		Disk: options.Disk, Dir: b.config.StoreDir, SegmentBytes: b.config.SegmentBytes,
+		AsyncFlush: b.config.AsyncFlush, Now: b.now, Log: b.log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.state = b.replica.State()
+	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
+	b.sessions = session.NewRegistry(membershipWatcher{b})
+	b.checks.start(b.config, b.state)
+	b.replica.Observe(b.applied)
+
+	self := protocol.BrokerInfo{Cluster: b.config.Cluster, Name: b.config.Name, Address: b.address}
+	if b.config.AutoCreateTopics {
+		self.AutoCreateQueues = b.config.AutoCreateQueues
+	}
+	b.registrar = nameserver.NewRegistrar(b.config.NameServers, self, b.state, b.log)
+	return b, nil
+}
+
+// resolveAddress needs an IPv4 address, since the stock Go client reads no other message id.
+func (b *Broker) resolveAddress() error {
+	port := b.listener.Addr().(*net.TCPAddr).Port
+	b.address = net.JoinHostPort(b.config.AdvertisedHost, strconv.Itoa(port))
+	resolved, err := net.ResolveTCPAddr("tcp4", b.address)
+	if err != nil {
+		return errors.Join(errors.New("brokerIP1 must be an IPv4 address, or a name that has one"), err)
+	}
+	b.storeHost = netip.AddrPortFrom(resolved.AddrPort().Addr().Unmap(), uint16(port))
+	return nil
+}
+
+// Address returns where clients reach the broker.
+func (b *Broker) Address() string { return b.address }
+
+// applied passes on what an entry did.
+func (b *Broker) applied(effects *state.Effects) {
+	b.checks.follow(effects.Halves)
+	b.held.wake(effects.Grown)
+}
+
+// Run serves until ctx ends or the disk fails, and then stops in good order. It calls ready
+// once the NameServers that can be reached have the broker's routes.
+func (b *Broker) Run(ctx context.Context, ready func()) error {
+	ctx, fail := context.WithCancel(ctx)
+	defer fail()
+	var failure error
+	stopWriting := start(func(ctx context.Context) {
+		failure = b.replica.Run(ctx)
+		fail()
+	})
+	stopLoops := start(
+		everyOrWhen(checkTick, b.checks.nudge, b.sendChecks),
+		every(offsetInterval, b.logOffsets),
+		every(session.SweepInterval, b.sessions.Sweep),
+	)
+	stopServing := start(func(ctx context.Context) { remoting.Serve(ctx, b.listener, b.log, b.serve) })
+	unregister := start(b.registrar.Run)
+	b.registrar.WaitUntilTried()
+	ready()
+	<-ctx.Done()
+
+	// A stock Go client never learns that a call's connection has closed. So everything
+	// that was asked is answered first: new requests, held pulls and writes under way.
+	b.stopping.Store(true)
+	unregister()
+	b.held.dismiss(errStopping)
+	_ = b.replica.Write(replica.Prompt) // Waits for the writes before it. Their writers hear of any failure.
+	stopServing()
+	stopLoops()
+	b.logOffsets()
+	_ = b.replica.Write(replica.Prompt)
+	stopWriting()
+	b.reviews.Wait()
+	return errors.Join(failure, b.replica.Close())
+}

@@ -1,0 +1,122 @@
+package broker
+
+import (
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/config"
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/replica"
+	"github.com/escrowmq/escrowmq/internal/session"
+	"github.com/escrowmq/escrowmq/internal/state"
+	"github.com/escrowmq/escrowmq/txn"
+)
+
+// checkTick is how late a check can be.
+const checkTick = 100 * time.Millisecond
+
+// checks is the txn.Schedule, made safe for the goroutines that tell it what happens.
+type checks struct {
+	nudge    nudge // for when a check may have become possible
+	mu       sync.Mutex
+	schedule *txn.Schedule
+}
+
+func (c *checks) start(settings config.Broker, s *state.State) {
+	c.nudge = make(nudge, 1)
+	c.schedule = txn.NewSchedule(txn.Policy{IntervalMillis: settings.CheckInterval.Milliseconds(), MaxChecks: settings.MaxChecks})
+	for id, half := range s.Halves {
+		c.schedule.Track(id, half)
+	}
+}
+
+func (c *checks) follow(changes []state.HalfChange) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, change := range changes {
+		if change.Settled {
+			c.schedule.Forget(change.ID)
+		} else {
+			c.schedule.Track(change.ID, change.Half)
+		}
+	}
+}
+
+func (c *checks) setSender(half int64, sender session.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.schedule.SetSender(half, txn.ProducerID(sender))
+}
+
+func (c *checks) answered(half int64, now time.Time) {
+	c.change(func() { c.schedule.Answered(half, now.UnixMilli()) })
+}
+
+func (c *checks) joined(group string, id session.ID) {
+	c.change(func() { c.schedule.Joined(group, txn.ProducerID(id)) })
+}
+
+func (c *checks) left(group string, id session.ID) {
+	c.change(func() { c.schedule.Left(group, txn.ProducerID(id)) })
+}
+
+func (c *checks) change(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	do()
+	c.nudge.send()
+}
+
+// sendChecks asks producers about the halves that are due, and parks those that they have not settled.
+func (b *Broker) sendChecks() {
+	b.checks.mu.Lock()
+	due, park := b.checks.schedule.Due(b.now().UnixMilli())
+	b.checks.mu.Unlock()
+
+	for _, check := range due {
+		if to := b.sessions.Get(session.ID(check.Producer)); to != nil {
+			to.Later(func() { b.sendCheck(to, check) })
+		}
+	}
+	for _, id := range park {
+		if half, open := b.state.Half(id); open {
+			b.log.Warn("transaction parked: its checks have not settled it, and will go on at a slower rate",
+				"group", half.Group.Value(), "offsetId", message.OffsetID(b.storeHost, id), "checks", b.config.MaxChecks)
+			b.replica.Submit(record.Append(nil, &record.Park{Half: id}), replica.Lazy, nil)
+		}
+	}
+}
+
+// sendCheck sends the half itself, from where it lies. A check writes nothing to the log.
+func (b *Broker) sendCheck(to *session.Session, check txn.Check) {
+	half, open := b.state.Half(check.Half)
+	if !open {
+		return
+	}
+	reader := b.readers.Get().(*reader)
+	defer b.readers.Put(reader)
+	m, err := reader.Message(half.Body, half.Size)
+	if err != nil {
+		b.log.Error("cannot check a transaction", "position", check.Half, "error", err)
+		return
+	}
+	m.QueueOffset, m.Position, m.StoreHost, m.HalfPosition = 0, check.Half, b.storeHost, 0
+	if counted := m.Properties.With(message.PropertyCheckCount, strconv.Itoa(check.Count)); len(counted) <= message.MaxPropertiesBytes {
+		m.Properties = counted
+	}
+	id := m.Properties.Get(message.PropertyID)
+	reader.wire = m.Append(reader.wire[:0])
+	to.Notify(remoting.NewRequest(protocol.CheckTransaction, reader.wire,
+		remoting.Int("commitLogOffset", check.Half),
+		remoting.Int("tranStateTableOffset", 0),
+		remoting.Text("msgId", id),
+		remoting.Text("transactionId", id),
+		remoting.Text("offsetMsgId", message.OffsetID(b.storeHost, check.Half)),
+		remoting.Text("topic", m.Topic),
+		remoting.Text("bname", b.config.Name),
+	))
+}

@@ -1,0 +1,99 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/session"
+)
+
+// heartbeat sets a connection's memberships. They are visible, and its subscriptions are stored, before the reply.
+func (b *Broker) heartbeat(r request) error {
+	var beat protocol.HeartbeatBody
+	if err := protocol.DecodeBody(r.Command, &beat); err != nil {
+		return err
+	}
+	// One client's groups share a heartbeat, so a bad name must not cost the others theirs.
+	var refusal error
+	beat.Consumers = slices.DeleteFunc(beat.Consumers, func(c protocol.Consumer) bool {
+		err := b.prepareGroup(c)
+		if err != nil {
+			b.log.Warn("refused a consumer", "client", r.from.Address, "error", err)
+			refusal = err
+		}
+		return err != nil
+	})
+	b.sessions.Heartbeat(r.from, beat)
+	b.afterSubscriptionsAreStored(func() { answer(r.to, refusal) })
+	return nil
+}
+
+func (b *Broker) prepareGroup(c protocol.Consumer) error {
+	err := protocol.CheckConsumerGroup(c.Group)
+	if err == nil && c.Model != protocol.Broadcasting {
+		// Should this fail, the next heartbeat or the first retry creates the topic.
+		_, _ = b.ensureTopic(protocol.RetryPrefix+c.Group, 1)
+	}
+	return err
+}
+
+func (b *Broker) unregister(r request) error {
+	b.sessions.LeaveProducers(r.from, r.Fields.Get("producerGroup"))
+	b.sessions.LeaveConsumers(r.from, r.Fields.Get("consumerGroup"))
+	succeed(r.to)
+	return nil
+}
+
+// groupMembers lists a consumer group's client ids, over which its members share out the queues.
+func (b *Broker) groupMembers(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	group := header.Text("consumerGroup")
+	if err := header.Err(); err != nil {
+		return err
+	}
+	var ids []string
+	for _, member := range b.sessions.Members(group) {
+		ids = append(ids, member.ClientID)
+	}
+	if len(ids) == 0 {
+		return protocol.Errorf(protocol.SystemError, "the group %.200q has no members", group)
+	}
+	slices.Sort(ids) // An id that is listed twice would leave queues with no owner.
+	r.to.Reply(protocol.Success, "", protocol.EncodeBody(protocol.MembersBody{ClientIDs: slices.Compact(ids)}))
+	return nil
+}
+
+// promptStranger draws a heartbeat from a consumer that has reconnected without one, as after
+// a restart of the broker. Told to rebalance, it finds that it is not listed, drops its queues
+// along with any pulls that died with the old connection, and heartbeats at once.
+func (b *Broker) promptStranger(from *session.Session, group string) {
+	if b.sessions.Member(from, group) == nil && b.state.Consumer(group).Model == protocol.Clustering &&
+		b.sessions.FirstPrompt(from, group) {
+		notifyMembersChanged(from, group)
+	}
+}
+
+func notifyMembersChanged(to *session.Session, group string) {
+	to.Notify(remoting.NewRequest(protocol.MembersChanged, nil, remoting.Text("consumerGroup", group)))
+}
+
+// membershipWatcher is the broker's session.Watcher.
+type membershipWatcher struct {
+	*Broker
+}
+
+func (w membershipWatcher) ProducerJoined(group string, id session.ID) { w.checks.joined(group, id) }
+func (w membershipWatcher) ProducerLeft(group string, id session.ID)   { w.checks.left(group, id) }
+
+func (w membershipWatcher) ConsumersChanged(group string) {
+	if w.stopping.Load() { // The members are not leaving; the broker is.
+		return
+	}
+	w.logSubscriptions(group)
+	for _, member := range w.sessions.Members(group) {
+		if member.Model != protocol.Broadcasting {
+			notifyMembersChanged(member.Session, group)
+		}
+	}
+}

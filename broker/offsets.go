@@ -1,0 +1,147 @@
+package broker
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/replica"
+	"github.com/escrowmq/escrowmq/internal/state"
+)
+
+// offsetInterval is how often consumers' offsets are logged. Each pull brings one, and a sync
+// for each would cost more than the pull. A crash repeats at most this much of the consuming.
+const offsetInterval = time.Second
+
+type offsetKey struct {
+	group string
+	queue consumequeue.ID
+}
+
+// recentOffsets are the offsets that the state may not have yet.
+type recentOffsets struct {
+	logging sync.Mutex // held from reading the offsets to submitting them, so that the latest is logged last
+	mu      sync.Mutex
+	version uint64
+	offsets map[offsetKey]recentOffset
+}
+
+type recentOffset struct {
+	offset  int64
+	version uint64
+}
+
+// readOffset answers with where a group is in a queue.
+func (b *Broker) readOffset(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	group, mayStartAtZero := header.Text("consumerGroup"), header.OptionalText("setZeroIfNotFound") != "false"
+	if err := header.Err(); err != nil {
+		return err
+	}
+	return b.answerOffset(r, func(q queue) (int64, error) {
+		if offset, known := b.groupOffset(group, q); known {
+			return offset, nil
+		}
+		// A new group reads a queue that has lost nothing from its start, wherever it asked to begin.
+		// Otherwise what is sent between its start and its first rebalance would be passed over.
+		fromStart := q.oldest == 0 || strings.HasPrefix(q.name.Topic, protocol.RetryPrefix) ||
+			b.state.Consumer(group).From == protocol.FromFirst
+		if mayStartAtZero && fromStart {
+			return q.oldest, nil
+		}
+		return 0, protocol.Errorf(protocol.NotFound, "the group %.200q has no offset in this queue", group)
+	})
+}
+
+func (b *Broker) groupOffset(group string, q queue) (int64, bool) {
+	if !q.exists() {
+		return 0, false
+	}
+	b.offsets.mu.Lock()
+	defer b.offsets.mu.Unlock()
+	if recent, ok := b.offsets.offsets[offsetKey{group, q.number}]; ok {
+		return recent.offset, true
+	}
+	return b.state.Offset(group, q.number)
+}
+
+// writeOffset stores where a group is in a queue. If its sender waits, it is logged first.
+func (b *Broker) writeOffset(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	group, offset := header.Text("consumerGroup"), header.Int64("commitOffset")
+	q, err := b.queueIn(&header)
+	if err != nil {
+		return err
+	}
+	if err := b.setOffset(group, q, offset); err != nil {
+		return err
+	}
+	b.promptStranger(r.from, group)
+	if r.to.Awaited() {
+		b.logOffsetsThen(func(err error) { answer(r.to, unwritten(err)) })
+	}
+	return nil
+}
+
+func (b *Broker) setOffset(group string, q queue, offset int64) error {
+	if offset < 0 || !q.exists() { // The stock Go client flushes -1 for a queue that it has not read.
+		return nil
+	}
+	if err := protocol.CheckConsumerGroup(group); err != nil {
+		return err
+	}
+	key, o := offsetKey{group, q.number}, &b.offsets
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if _, pending := o.offsets[key]; !pending {
+		if stored, known := b.state.Offset(group, q.number); known && stored == offset {
+			return nil
+		}
+	}
+	if o.offsets == nil {
+		o.offsets = map[offsetKey]recentOffset{}
+	}
+	o.version++
+	o.offsets[key] = recentOffset{offset: offset, version: o.version}
+	return nil
+}
+
+func (b *Broker) logOffsets() { b.logOffsetsThen(func(error) {}) }
+
+// logOffsetsThen logs the recent offsets, and calls done when they are stored.
+func (b *Broker) logOffsetsThen(done func(error)) {
+	o := &b.offsets
+	o.logging.Lock()
+	defer o.logging.Unlock()
+
+	var r record.Offsets
+	o.mu.Lock()
+	version := o.version
+	for key, recent := range o.offsets {
+		r.Offsets = append(r.Offsets, record.Offset{Group: key.group, Queue: uint32(key.queue), Offset: recent.offset})
+	}
+	o.mu.Unlock()
+	if len(r.Offsets) == 0 {
+		done(nil)
+		return
+	}
+	b.replica.Submit(record.Append(nil, &r), replica.Prompt, func(_ []state.Outcome, err error) {
+		if err == nil {
+			o.forgetUpTo(version)
+		}
+		done(err)
+	})
+}
+
+func (o *recentOffsets) forgetUpTo(version uint64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for key, recent := range o.offsets {
+		if recent.version <= version {
+			delete(o.offsets, key)
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/escrowmq/escrowmq/internal/config"
+)
+
+// nameServerFlag adds -n to a command, and returns the function that gives the NameServers to use.
+func nameServerFlag(cmd *cobra.Command) func() ([]string, error) {
+	list := cmd.Flags().StringP("namesrv", "n", "",
+		"NameServers, as 'host:port;host:port' (default $"+config.NameServerVariable+", or "+config.DefaultNameServer+")")
+	return func() ([]string, error) {
+		return config.ParseNameServers(cmp.Or(*list, os.Getenv(config.NameServerVariable), config.DefaultNameServer))
+	}
+}
+
+// settingsFlags adds -c and --set to a command, and returns the function that gives their settings.
+func settingsFlags(cmd *cobra.Command) func() (config.Settings, error) {
+	file := cmd.Flags().StringP("config", "c", "", "a `file` of key=value settings, under RocketMQ's keys")
+	overrides := cmd.Flags().StringArray("set", nil, "a setting as `key=value`, which overrides the file; may be repeated")
+	return func() (settings config.Settings, err error) {
+		if settings = (config.Settings{}); *file != "" {
+			if settings, err = config.ReadFile(*file); err != nil {
+				return nil, err
+			}
+		}
+		for _, override := range *overrides {
+			key, value, ok := strings.Cut(override, "=")
+			if !ok {
+				return nil, fmt.Errorf("--set %s: must be key=value", override)
+			}
+			settings[strings.TrimSpace(key)] = value
+		}
+		return settings, nil
+	}
+}
+
+// listenFlag adds --listen to a command, and returns the function that puts it among a NameServer's settings.
+func listenFlag(cmd *cobra.Command) func(config.Settings) error {
+	address := cmd.Flags().String("listen", "", "the NameServer's `host:port` (default "+config.DefaultNameServer+")")
+	return func(settings config.Settings) error {
+		if *address == "" {
+			return nil
+		}
+		host, port, err := net.SplitHostPort(*address)
+		if err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+		settings["bindAddress"], settings["listenPort"] = cmp.Or(host, "0.0.0.0"), port
+		return nil
+	}
+}

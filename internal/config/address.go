@@ -1,0 +1,82 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+const (
+	loopback = "127.0.0.1"
+
+	// DefaultNameServer is where a NameServer listens unless it is told otherwise.
+	DefaultNameServer = loopback + ":9876"
+	// NameServerVariable is the environment variable that lists NameServers.
+	NameServerVariable = "NAMESRV_ADDR"
+)
+
+// ParseNameServers splits "host:port;host:port".
+func ParseNameServers(list string) ([]string, error) {
+	addresses := strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(";, \t", r) })
+	for _, address := range addresses {
+		host, portText, err := net.SplitHostPort(address)
+		if n, _ := strconv.ParseUint(portText, 10, 16); err != nil || host == "" || strconv.FormatUint(n, 10) != portText {
+			return nil, fmt.Errorf("%q is not a NameServer's host:port, such as %s", address, DefaultNameServer)
+		}
+	}
+	if len(addresses) == 0 {
+		return nil, errors.New("the list of NameServers is empty")
+	}
+	return addresses, nil
+}
+
+// Listener says where a server listens, and whether strangers may come in.
+type Listener struct {
+	Host           string
+	Port           int // 0 picks a free one
+	AllowAnonymous bool
+}
+
+func (l *Listener) parsers() map[string]parser {
+	const noAccounts = "this escrowmq has no accounts, and will not start as if it checked them"
+	return map[string]parser{
+		"bindAddress":           text(&l.Host),
+		"listenPort":            port(&l.Port),
+		"allowAnonymous":        boolean(&l.AllowAnonymous),
+		"aclEnable":             only(noAccounts, "false"),
+		"authenticationEnabled": only(noAccounts, "false"),
+		"authorizationEnabled":  only(noAccounts, "false"),
+	}
+}
+
+// Listen opens the port. It refuses any address but a loopback one unless AllowAnonymous is set.
+func (l Listener) Listen() (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(l.Host, strconv.Itoa(l.Port)))
+	if err != nil {
+		return nil, err
+	}
+	if !address.IP.IsLoopback() && !l.AllowAnonymous {
+		return nil, fmt.Errorf("refusing to listen on %s, where other hosts could connect with no credentials: "+
+			"listen on %s, or set allowAnonymous=true if the network is trusted", address, loopback)
+	}
+	return net.ListenTCP("tcp", address)
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
+}
+
+// ownAddress returns an IPv4 address by which other hosts may know this one.
+func ownAddress() (string, error) {
+	addresses, err := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
+			return network.IP.String(), nil
+		}
+	}
+	return loopback, err
+}

@@ -1,0 +1,84 @@
+// Package session knows the clients that are connected to a broker, and the groups that
+// they belong to. None of it lasts: clients say it again in their heartbeats.
+//
+// Handlers see a Session, never a socket.
+package session
+
+import (
+	"net/netip"
+	"sync"
+	"sync/atomic"
+
+	"github.com/escrowmq/escrowmq/internal/remoting"
+)
+
+// ID names a session within one run of a broker. It is never 0.
+type ID uint64
+
+// Session is one client's connection. Its methods are safe for concurrent use.
+type Session struct {
+	ID      ID
+	Address netip.AddrPort
+
+	conn      *remoting.Conn
+	idleTicks atomic.Int32
+
+	// Only the goroutine that handles the session's requests uses these.
+	producers map[string]bool
+	consumers map[string]*Member
+	prompted  map[string]bool
+
+	mu      sync.Mutex
+	jobs    []func()
+	pending chan struct{} // nil until there is a worker
+}
+
+// Responder returns the way to answer a request, and counts the session as alive.
+func (s *Session) Responder(request *remoting.Command) remoting.Responder {
+	if s.idleTicks.Load() != 0 {
+		s.idleTicks.Store(0)
+	}
+	return s.conn.Responder(request)
+}
+
+// Notify sends the client a one-way request. It never blocks.
+func (s *Session) Notify(request *remoting.Command) { s.conn.Notify(request) }
+
+// Later runs job on the session's own worker: after the jobs before it, and only while the
+// client keeps up with reading. It is for work that reads the disk and sends much. So a slow
+// read delays no send, and a client that never reads holds up nobody else and costs little
+// memory. Jobs that remain when the connection ends are dropped.
+func (s *Session) Later(job func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.jobs = append(s.jobs, job)
+	if s.pending == nil {
+		s.pending = make(chan struct{}, 1)
+		go s.work(s.pending)
+	}
+	select {
+	case s.pending <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Session) work(pending <-chan struct{}) {
+	var jobs []func()
+	for {
+		select {
+		case <-pending:
+		case <-s.conn.Done():
+			return
+		}
+		s.mu.Lock()
+		jobs, s.jobs = s.jobs, jobs[:0]
+		s.mu.Unlock()
+		for _, job := range jobs {
+			if !s.conn.WaitForRoom() {
+				return
+			}
+			job()
+		}
+		clear(jobs)
+	}
+}

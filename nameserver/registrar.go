@@ -1,0 +1,170 @@
+package nameserver
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+)
+
+const (
+	renewInterval = lease / 5
+	redialPause   = 250 * time.Millisecond
+	// callTimeout is short because a send that creates a topic waits for Announce.
+	callTimeout = time.Second
+)
+
+// Registrar keeps one broker registered with every NameServer.
+type Registrar struct {
+	self   protocol.BrokerInfo
+	topics Topics
+	links  []*link
+	tried  sync.WaitGroup
+}
+
+// Topics is where a Registrar looks up the broker's topics.
+type Topics interface {
+	Topics() []protocol.Topic
+	TopicSettings(name string) (protocol.Topic, bool)
+}
+
+// link is the tie to one NameServer. A change is looked up and sent under its lock,
+// so the NameServer ends with the latest whatever the order of the calls.
+type link struct {
+	address string
+	log     *slog.Logger
+	mu      sync.Mutex
+	conn    *remoting.Conn // nil until a complete registration is on its way
+}
+
+// NewRegistrar returns a Registrar, which does nothing until Run.
+func NewRegistrar(nameServers []string, self protocol.BrokerInfo, topics Topics, log *slog.Logger) *Registrar {
+	r := &Registrar{self: self, topics: topics}
+	for _, address := range nameServers {
+		r.links = append(r.links, &link{address: address, log: log.With("nameserver", address)})
+	}
+	r.tried.Add(len(r.links))
+	return r
+}
+
+// Run registers the broker and renews its leases until ctx ends, and then unregisters it.
+func (r *Registrar) Run(ctx context.Context) {
+	var links sync.WaitGroup
+	for _, l := range r.links {
+		links.Go(func() { r.keep(ctx, l) })
+	}
+	links.Wait()
+}
+
+// WaitUntilTried returns once Run has had one try at each NameServer.
+func (r *Registrar) WaitUntilTried() { r.tried.Wait() }
+
+// Announce returns once every NameServer that can be reached routes a topic as it now is.
+// The others get it when they are reached again.
+func (r *Registrar) Announce(name string) {
+	var calls sync.WaitGroup
+	for _, l := range r.links {
+		answered := make(chan error, 1)
+		l.mu.Lock()
+		conn := l.conn
+		if topic, exists := r.topics.TopicSettings(name); exists && conn != nil {
+			r.send(conn, protocol.RegisterBroker, false, []protocol.Topic{topic}, answered)
+			calls.Go(func() {
+				if await(answered) != nil {
+					l.drop(conn)
+				}
+			})
+		}
+		l.mu.Unlock()
+	}
+	calls.Wait()
+}
+
+func (r *Registrar) keep(ctx context.Context, l *link) {
+	tried := sync.OnceFunc(r.tried.Done)
+	for lastFailure := ""; ; {
+		conn, err := r.connect(ctx, l)
+		tried()
+		if err == nil {
+			l.log.Info("registered with a NameServer")
+			lastFailure, err = "", r.renew(ctx, conn)
+		}
+		l.drop(conn)
+		if ctx.Err() != nil {
+			return
+		}
+		if err.Error() != lastFailure {
+			lastFailure = err.Error()
+			l.log.Warn("not registered with a NameServer; will keep trying", "error", err)
+		}
+		select {
+		case <-time.After(redialPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (r *Registrar) connect(ctx context.Context, l *link) (*remoting.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	conn, err := remoting.Dial(ctx, l.address)
+	if err != nil {
+		return nil, err
+	}
+	answered := make(chan error, 1)
+	l.mu.Lock()
+	l.conn = conn
+	r.send(conn, protocol.RegisterBroker, true, r.topics.Topics(), answered)
+	l.mu.Unlock()
+	return conn, await(answered)
+}
+
+// renew keeps the lease until the connection fails, or gives it up when ctx ends.
+func (r *Registrar) renew(ctx context.Context, conn *remoting.Conn) error {
+	for answered := make(chan error, 1); ; {
+		code := protocol.RegisterBroker
+		select {
+		case <-time.After(renewInterval):
+		case <-conn.Done():
+			return remoting.ErrClosed
+		case <-ctx.Done():
+			code = protocol.UnregisterBroker
+		}
+		r.send(conn, code, false, nil, answered)
+		if err := await(answered); err != nil || code == protocol.UnregisterBroker {
+			return err
+		}
+	}
+}
+
+func (r *Registrar) send(conn *remoting.Conn, code int32, complete bool, topics []protocol.Topic, answered chan<- error) {
+	body := protocol.EncodeBody(protocol.Registration{Broker: r.self, Complete: complete, Topics: topics})
+	conn.Go(remoting.NewRequest(code, body), func(reply *remoting.Command, err error) {
+		if err == nil {
+			err = protocol.Refusal(reply)
+		}
+		answered <- err
+	})
+}
+
+func await(answered <-chan error) error {
+	select {
+	case err := <-answered:
+		return err
+	case <-time.After(callTimeout):
+		return context.DeadlineExceeded
+	}
+}
+
+// drop closes a connection that has failed, which makes keep start over.
+func (l *link) drop(conn *remoting.Conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if conn != nil && l.conn == conn {
+		l.conn = nil
+		conn.Close()
+	}
+}

@@ -1,0 +1,97 @@
+// Package nameserver tells clients which brokers have a topic.
+//
+// A NameServer stores nothing and never talks to another. Each broker keeps every NameServer
+// informed through a Registrar, and drops out of the routes when its lease runs out.
+package nameserver
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+)
+
+// WarmUp is long enough for the running brokers to find a NameServer that has just started.
+const WarmUp = 3 * redialPause
+
+// Server is a NameServer.
+type Server struct {
+	log    *slog.Logger
+	table  *table
+	opened context.Context // ends when lookups may be answered
+	open   func()
+}
+
+// New returns a Server, which makes lookups wait until Open.
+func New(log *slog.Logger) *Server {
+	s := &Server{log: log, table: newTable(log)}
+	s.opened, s.open = context.WithCancel(context.Background())
+	return s
+}
+
+// Open says that the brokers have had time to register. Stock clients take any answer as
+// final, so a route with half of the brokers is worse than a late one.
+func (s *Server) Open() { s.open() }
+
+// Serve answers the clients of listener until ctx ends.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) {
+	context.AfterFunc(ctx, s.open)
+	remoting.Serve(ctx, listener, s.log, func(conn *remoting.Conn) (remoting.Handler, func()) {
+		return func(request *remoting.Command) { s.gate(request, conn.Responder(request)) }, func() {}
+	})
+}
+
+var handlers = map[int32]func(*Server, *remoting.Command) (body []byte, err error){
+	protocol.GetRoute:         (*Server).getRoute,
+	protocol.RegisterBroker:   (*Server).register,
+	protocol.UnregisterBroker: (*Server).unregister,
+}
+
+// gate is the one way in for every request.
+func (s *Server) gate(request *remoting.Command, responder remoting.Responder) {
+	handle := handlers[request.Code]
+	if handle == nil {
+		protocol.Refuse(responder, protocol.ErrUnsupported(request.Code))
+	} else if body, err := handle(s, request); err != nil {
+		protocol.Refuse(responder, err)
+	} else {
+		responder.Reply(protocol.Success, "", body)
+	}
+}
+
+func (s *Server) getRoute(request *remoting.Command) ([]byte, error) {
+	header := protocol.ReadHeader(request)
+	topic := header.Text("topic")
+	if err := header.Err(); err != nil {
+		return nil, err
+	}
+	<-s.opened.Done()
+
+	// A stock Go consumer will not start without a route. Other clients do, and their tools
+	// should hear the truth about a topic that does not exist.
+	route := s.table.route(topic, request.FromStockGo(), time.Now())
+	if len(route.Queues) == 0 {
+		return nil, protocol.Errorf(protocol.NoTopic, "no live broker has the topic %.200q", topic)
+	}
+	return protocol.EncodeBody(route), nil
+}
+
+func (s *Server) register(request *remoting.Command) ([]byte, error) {
+	var r protocol.Registration
+	if err := protocol.DecodeBody(request, &r); err != nil {
+		return nil, err
+	}
+	return nil, s.table.register(r, time.Now())
+}
+
+func (s *Server) unregister(request *remoting.Command) ([]byte, error) {
+	var r protocol.Registration
+	if err := protocol.DecodeBody(request, &r); err != nil {
+		return nil, err
+	}
+	s.table.unregister(r.Broker, time.Now())
+	return nil, nil
+}
