@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/escrowmq/escrowmq/internal/bench"
+)
+
+// benchWindows is how many parts the duration is cut into. The rate is their median.
+const benchWindows = 3
+
+// benchColumns lays out a line of results, each of which is printed as soon as it is known.
+const benchColumns = "%-12s %12s %7s %9s %9s %9s\n"
+
+var benchWorkloads = map[string]bench.Workload{
+	"send":        bench.Sends,
+	"transaction": bench.Transactions,
+	"pull":        bench.Pulls,
+}
+
+func newBenchCommand() *cobra.Command {
+	options := bench.DefaultOptions()
+	var warmUp, duration time.Duration
+	cmd := &cobra.Command{
+		Use:   "bench [send|transaction|pull]...",
+		Short: "Measure the rate and latency of a running broker",
+		Long: `Measure a running broker, EscrowMQ or Apache RocketMQ, with each load named, or all three:
+
+  send         one message to a request
+  transaction  a half message and its commit, counted once the message is in its queue
+  pull         32 messages to a request, from a backlog that is sent first if need be
+
+Each load keeps many requests in flight, and fails if messages go missing or are doubled, so
+nobody else may write to the topic meanwhile. The messages stay on the broker and can take
+gigabytes. If the topic spans several broker groups, the first is measured.`,
+		Example:   "  escrowmq bench\n  escrowmq bench transaction --size 256 --duration 30s -n 127.0.0.1:9876",
+		ValidArgs: []string{"send", "transaction", "pull"},
+		Args:      cobra.OnlyValidArgs,
+	}
+	nameServers := nameServerFlag(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&options.Topic, "topic", options.Topic, "topic to use, which is created if need be")
+	flags.IntVar(&options.Queues, "queues", options.Queues, "queues to spread the load over")
+	flags.IntVar(&options.BodyBytes, "size", options.BodyBytes, "bytes in each message's body")
+	flags.IntVar(&options.Connections, "connections", options.Connections, "connections to the broker")
+	flags.IntVar(&options.InFlight, "in-flight", options.InFlight, "requests in flight, over all connections")
+	flags.IntVar(&options.BacklogMiB, "backlog", options.BacklogMiB, "MiB of messages that pulls read round and round")
+	flags.DurationVar(&warmUp, "warm-up", 2*time.Second, "time that each load runs before it is measured")
+	flags.DurationVar(&duration, "duration", 9*time.Second, "time that each load is measured for")
+
+	cmd.RunE = func(cmd *cobra.Command, loads []string) (err error) {
+		if options.NameServers, err = nameServers(); err != nil {
+			return err
+		}
+		if len(loads) == 0 {
+			loads = cmd.ValidArgs
+		}
+		plan := bench.Plan{WarmUp: warmUp, Window: duration / benchWindows, Windows: benchWindows}
+		if err := plan.Validate(); err != nil {
+			return err
+		}
+		return runBench(cmd.Context(), cmd.OutOrStdout(), options, plan, loads)
+	}
+	return cmd
+}
+
+func runBench(ctx context.Context, out io.Writer, options bench.Options, plan bench.Plan, loads []string) error {
+	topic, err := bench.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer topic.Close()
+
+	_, _ = fmt.Fprintf(out, "Broker %s, topic %s: %d queues, %d-byte bodies, %d in flight on %d connections\n\n",
+		topic.Broker, options.Topic, options.Queues, options.BodyBytes, options.InFlight, options.Connections)
+	_, _ = fmt.Fprintf(out, benchColumns, "LOAD", "MESSAGES/S", "SPREAD", "P50", "P99", "REFUSED")
+	for _, name := range loads {
+		result, err := topic.Measure(ctx, plan, benchWorkloads[name])
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		_, _ = fmt.Fprintf(out, benchColumns, name, bench.FormatCount(result.Rate()), bench.FormatPercent(result.Spread()),
+			bench.FormatDuration(result.P50), bench.FormatDuration(result.P99), bench.FormatCount(float64(result.Refusals)))
+	}
+	return nil
+}
