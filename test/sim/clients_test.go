@@ -1,0 +1,181 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/state"
+	"github.com/escrowmq/escrowmq/test/history"
+	"github.com/escrowmq/escrowmq/txn"
+)
+
+const (
+	group = "shop"
+	grace = 5 * time.Second
+)
+
+// clients is what producers and consumers remember across the broker's crashes.
+type clients struct {
+	history      *history.History
+	sent         int
+	transactions []*transaction // those whose half was acknowledged
+	offsets      map[consumequeue.ID]int64
+	observed     []history.Entry
+	asked        map[string]bool
+}
+
+type transaction struct {
+	id       string
+	position int64
+}
+
+func newClients() clients {
+	return clients{history: new(history.History), offsets: map[consumequeue.ID]int64{}, asked: map[string]bool{}}
+}
+
+func entryOf(m *record.Message, place history.Place) history.Entry {
+	return history.Entry{ID: strings.Clone(m.Properties.Get(message.PropertyID)), Place: place, Body: slices.Clone(m.Body)}
+}
+
+// act is one thing that some client does.
+func (w *world) act() {
+	actions := []func(){w.send, w.send, w.sendHalf, w.sendHalf, w.decide, w.decide, w.decide, w.answerCheck, w.consume}
+	actions[w.random.IntN(len(actions))]()
+}
+
+func (w *world) someQueue() history.Queue {
+	return history.Queue{Topic: topics[w.random.IntN(len(topics))], ID: w.random.Int32N(queues)}
+}
+
+func (w *world) newMessage() (string, *record.Message) {
+	w.sent++
+	id, queue := fmt.Sprint("m", w.sent), w.someQueue()
+	body := make([]byte, w.random.IntN(1<<w.random.IntN(12)))
+	for i := range body {
+		body[i] = byte(w.random.Uint32())
+	}
+	return id, &record.Message{Message: message.Message{
+		Topic: queue.Topic, QueueID: queue.ID, Body: body, Properties: message.Properties("").With(message.PropertyID, id),
+	}}
+}
+
+func (w *world) send() {
+	id, m := w.newMessage()
+	w.history.Send(id, m.Body)
+	w.submit(m, func(o state.Outcome) {
+		place := history.Place{Queue: history.Queue{Topic: m.Topic, ID: o.QueueID}, Offset: o.Offset}
+		w.history.Acknowledge(id, place)
+		w.observed = append(w.observed, entryOf(m, place))
+	})
+}
+
+// sendHalf sometimes sends its half twice, as a client does whose first try timed out.
+func (w *world) sendHalf() {
+	id, m := w.newMessage()
+	m.Half = record.Half{Group: group, Identity: txn.Identity(group, id), Fingerprint: txn.Fingerprint(&m.Message)}
+	w.history.SendHalf(id, m.Body)
+	if w.random.IntN(4) == 0 {
+		w.submit(m, func(state.Outcome) {})
+		m.QueueID = w.random.Int32N(queues)
+	}
+	w.submit(m, func(o state.Outcome) {
+		w.transactions = append(w.transactions, &transaction{id: id, position: o.Position})
+	})
+}
+
+// decide ends a recent local transaction, or repeats its decision. The decision may be lost.
+func (w *world) decide() {
+	if len(w.transactions) == 0 {
+		return
+	}
+	tx := w.transactions[max(0, len(w.transactions)-1-w.random.IntN(10))]
+	if w.history.Outcome(tx.id) == history.Undecided {
+		if w.random.IntN(4) == 0 {
+			w.history.RollBack(tx.id)
+		} else {
+			w.history.Commit(tx.id)
+		}
+	}
+	if w.random.IntN(5) > 0 {
+		w.submitDecision(tx.id, tx.position, 0)
+	}
+}
+
+func (w *world) submitDecision(id string, position, graceEnd int64) {
+	commit := w.history.Outcome(id) == history.Committed
+	decision := &record.Decision{Half: position, Identity: txn.Identity(group, id), Commit: commit, GraceEnd: graceEnd}
+	w.submit(decision, func(state.Outcome) {
+		if commit {
+			w.history.AcknowledgeCommit(id)
+		}
+	})
+}
+
+func (w *world) openHalves() []int64 {
+	return slices.Sorted(maps.Keys(maps.Collect(w.replica.State().Halves)))
+}
+
+func (w *world) answerCheck() {
+	if open := w.openHalves(); len(open) > 0 {
+		w.answerCheckOf(open[w.random.IntN(len(open))])
+	}
+}
+
+// answerCheckOf answers as a checker that only reads: a transaction that is still open looks
+// rolled back. The second time that it is asked, the transaction has timed out for good.
+func (w *world) answerCheckOf(position int64) {
+	half, _ := w.replica.State().Half(position)
+	m, err := w.replica.State().NewReader().Message(half.Body, half.Size)
+	w.must(err)
+	id := entryOf(m, history.Place{}).ID
+	if w.history.Outcome(id) == history.Undecided {
+		if half.Provisional {
+			w.history.RollBack(id)
+		} else if !w.firstCheckOf(id) {
+			return
+		}
+	}
+	w.submitDecision(id, position, w.now.Add(grace).UnixMilli())
+}
+
+// consume reads on in a queue, and stores the group's offset.
+func (w *world) consume() {
+	queue := w.someQueue()
+	number, _ := w.replica.State().Topic(queue.Topic).Queue(queue.ID)
+	offset, _ := w.replica.State().Offset(group, number)
+	for _, e := range w.read(queue, offset, 5) {
+		w.history.Observe(e)
+		w.observed = append(w.observed, e)
+		offset = e.Place.Offset + 1
+	}
+	w.submit(&record.Offsets{Offsets: []record.Offset{{Group: group, Queue: uint32(number), Offset: offset}}},
+		func(state.Outcome) { w.offsets[number] = offset })
+}
+
+// settle answers checks until no transaction is open.
+func (w *world) settle() {
+	for range 4 {
+		w.asked = map[string]bool{}
+		for _, position := range w.openHalves() {
+			w.answerCheckOf(position)
+		}
+		w.must(w.replica.Step())
+		w.now = w.now.Add(grace)
+	}
+	if open := w.openHalves(); len(open) > 0 {
+		w.t.Fatalf("the halves at %v are still open", open)
+	}
+}
+
+// firstCheckOf keeps a second answer from being on its way while the transaction may still commit.
+func (w *world) firstCheckOf(id string) bool {
+	first := !w.asked[id]
+	w.asked[id] = true
+	return first
+}
