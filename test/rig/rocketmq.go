@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
 const (
@@ -81,7 +79,8 @@ func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServers ...string) (*S
 		if err := s.logged("boot success"); err != nil {
 			return err
 		}
-		return InRoute(context.Background(), nameServers[0], protocol.AutoCreateTopic, s.BrokerAddr)
+		// Unlike the topic for auto-creation, this one is there whatever the settings.
+		return InRoute(context.Background(), nameServers[0], "SELF_TEST_TOPIC", s.BrokerAddr)
 	}
 	return s, err
 }

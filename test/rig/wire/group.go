@@ -2,6 +2,8 @@ package wire
 
 import (
 	"slices"
+	"strings"
+	"unicode/utf16"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -11,25 +13,42 @@ import (
 // NoOffset is what GroupOffset returns when the broker says that it has none.
 const NoOffset int64 = -1
 
+// object is a JSON object. Package protocol's bodies lack fields that RocketMQ needs.
+type object = map[string]any
+
 // JoinProducers sends a heartbeat that lists one producer group and nothing else.
 func (c *Client) JoinProducers(group string) {
 	c.t.Helper()
-	c.heartbeat([]protocol.Producer{{Group: group}}, []protocol.Consumer{})
+	c.heartbeat("producerDataSet", object{"groupName": group})
 }
 
 // JoinConsumers sends a heartbeat that lists one push consumer and nothing else.
 func (c *Client) JoinConsumers(group, topic, tags string) {
 	c.t.Helper()
-	c.heartbeat([]protocol.Producer{}, []protocol.Consumer{{
-		Group: group, Type: protocol.ConsumePush, Model: protocol.Clustering, From: protocol.FromLast,
-		Subscriptions: []protocol.Subscription{{Topic: topic, Expression: tags, Type: protocol.ExpressionTag}},
-	}})
+	var hashes []int32
+	for tag := range strings.SplitSeq(tags, "||") {
+		hashes = append(hashes, javaHash(strings.TrimSpace(tag)))
+	}
+	c.heartbeat("consumerDataSet", object{
+		"groupName": group, "consumeType": protocol.ConsumePush,
+		"messageModel": protocol.Clustering, "consumeFromWhere": protocol.FromLast,
+		"subscriptionDataSet": []object{
+			{"topic": topic, "subString": tags, "expressionType": protocol.ExpressionTag, "codeSet": hashes},
+		},
+	})
 }
 
-func (c *Client) heartbeat(producers []protocol.Producer, consumers []protocol.Consumer) {
+func (c *Client) heartbeat(list string, membership object) {
 	c.t.Helper()
-	body := protocol.HeartbeatBody{ClientID: c.ID, Producers: producers, Consumers: consumers}
-	c.Do(remoting.NewRequest(protocol.Heartbeat, protocol.EncodeBody(body)))
+	c.Do(remoting.NewRequest(protocol.Heartbeat, protocol.EncodeBody(object{"clientID": c.ID, list: []object{membership}})))
+}
+
+func javaHash(s string) int32 {
+	var hash int32
+	for _, unit := range utf16.Encode([]rune(s)) {
+		hash = 31*hash + int32(unit)
+	}
+	return hash
 }
 
 // Members returns the client ids of a consumer group that has members, sorted.
