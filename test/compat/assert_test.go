@@ -1,0 +1,31 @@
+package compat
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+)
+
+func want[T comparable](t *testing.T, what string, got, wanted T) {
+	t.Helper()
+	if got != wanted {
+		t.Fatalf("%s is %v, want %v", what, got, wanted)
+	}
+}
+
+func wantSame(t *testing.T, what string, got, wanted []string) {
+	t.Helper()
+	if !slices.Equal(got, wanted) {
+		const shown = 20
+		t.Fatalf("%s is %.40q (%d in all), want %.40q (%d)",
+			what, got[:min(len(got), shown)], len(got), wanted[:min(len(wanted), shown)], len(wanted))
+	}
+}
+
+// atLeast is a condition to wait for.
+func atLeast[N int | int64](what string, got, wanted N) error {
+	if got < wanted {
+		return fmt.Errorf("%s: %d, want %d", what, got, wanted)
+	}
+	return nil
+}

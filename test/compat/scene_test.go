@@ -1,0 +1,168 @@
+package compat
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/apache/rocketmq-client-go/v2"
+	"github.com/apache/rocketmq-client-go/v2/consumer"
+	"github.com/apache/rocketmq-client-go/v2/primitive"
+	"github.com/apache/rocketmq-client-go/v2/producer"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/test/rig"
+	"github.com/escrowmq/escrowmq/test/rig/stock"
+	"github.com/escrowmq/escrowmq/test/rig/wire"
+)
+
+// scene is where a test starts: a cluster, a new topic with one queue, a new name for its
+// producer and consumer groups, and a connection to the broker. Making one makes the test parallel.
+type scene struct {
+	cluster
+	t            *testing.T
+	topic, group string
+	client       *wire.Client
+}
+
+// onAnyCluster is for a test that holds whatever the broker's settings.
+func onAnyCluster(t *testing.T) *scene {
+	t.Helper()
+	t.Parallel()
+	return newScene(t, sharedCluster)
+}
+
+// onQuickChecks is for a test that relies on the settings of the shared cluster.
+func onQuickChecks(t *testing.T) *scene {
+	t.Helper()
+	if outsideNameServers != "" {
+		t.Skip("needs the suite's check-back settings, and ESCROWMQ_TEST_NAMESERVER names an outside cluster")
+	}
+	return onAnyCluster(t)
+}
+
+// onOwnCluster is for a test that needs other settings, or stops the broker.
+func onOwnCluster(t *testing.T, settings rig.Settings) *scene {
+	t.Helper()
+	c, err := startCluster(ownRig(t), settings)
+	rig.Must(t, err)
+	return newScene(t, c)
+}
+
+func newScene(t *testing.T, c cluster) *scene {
+	t.Helper()
+	s := &scene{cluster: c, t: t, group: newName("group")}
+	s.client = s.dial()
+	s.topic = s.newTopic(1)
+	return s
+}
+
+func newName(kind string) string { return "compat-" + kind + "-" + rand.Text()[:10] }
+
+func (s *scene) dial() *wire.Client {
+	s.t.Helper()
+	return wire.Dial(s.t, s.brokerAddr)
+}
+
+// newTopic creates a topic, and waits until every NameServer knows it.
+func (s *scene) newTopic(queues int) string {
+	s.t.Helper()
+	topic := newName("topic")
+	s.client.CreateTopic(topic, queues, protocol.PermReadWrite)
+	s.awaitRoute(topic, s.brokerAddr)
+	return topic
+}
+
+func (s *scene) awaitRoute(topic, brokerAddr string) {
+	s.t.Helper()
+	for _, nameServer := range s.nameServers {
+		rig.Eventually(s.t, func() error { return rig.InRoute(s.t.Context(), nameServer, topic, brokerAddr) })
+	}
+}
+
+// message returns a message of the scene's group for the first queue of its topic.
+func (s *scene) message(body string) wire.Message {
+	return wire.Message{Topic: s.topic, Group: s.group, Body: body}
+}
+
+// fill sends one message for each body to the first queue, and waits until all can be pulled.
+func (s *scene) fill(bodies ...string) {
+	s.t.Helper()
+	var last wire.Receipt
+	for _, body := range bodies {
+		last = s.client.Send(s.message(body))
+	}
+	s.client.AwaitLength(s.topic, last.QueueOffset+1)
+}
+
+// wantQueue asserts all that has entered the first queue, in order.
+func (s *scene) wantQueue(bodies ...string) {
+	s.t.Helper()
+	wantSame(s.t, "the queue", wire.Bodies(s.client.Contents(s.topic)), bodies)
+}
+
+// producer returns a stock producer that does not hide failures by trying again.
+func (s *scene) producer() rocketmq.Producer {
+	s.t.Helper()
+	p, err := s.nameServers.StartProducer(s.group, producer.WithRetry(0))
+	return running(s.t, p, err)
+}
+
+func (s *scene) transactionProducer(listener stock.Listener) rocketmq.TransactionProducer {
+	s.t.Helper()
+	p, err := s.nameServers.StartTransactionProducer(s.group, listener, producer.WithRetry(0))
+	return running(s.t, p, err)
+}
+
+// consumer returns a stock push consumer of the scene's topic.
+func (s *scene) consumer(group, tags string) *stock.Inbox {
+	s.t.Helper()
+	inbox, err := s.nameServers.StartInbox(group, s.topic, tags, consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset))
+	return running(s.t, inbox, err)
+}
+
+// running shuts a stock client down when the test ends.
+func running[Client interface{ Shutdown() error }](t *testing.T, client Client, err error) Client {
+	t.Helper()
+	rig.Must(t, err)
+	t.Cleanup(func() { rig.Must(t, client.Shutdown()) })
+	return client
+}
+
+func (s *scene) stockMessage(body string) *primitive.Message {
+	return primitive.NewMessage(s.topic, []byte(body))
+}
+
+// send sends messages as one request, which must succeed.
+func (s *scene) send(p rocketmq.Producer, messages ...*primitive.Message) *primitive.SendResult {
+	s.t.Helper()
+	result, err := p.SendSync(s.t.Context(), messages...)
+	rig.Must(s.t, err)
+	want(s.t, "the send's status", result.Status, primitive.SendOK)
+	return result
+}
+
+// sendEach sends one message for each body, to the topic's queues in turn.
+func (s *scene) sendEach(p rocketmq.Producer, bodies ...string) {
+	s.t.Helper()
+	for _, body := range bodies {
+		s.send(p, s.stockMessage(body))
+	}
+}
+
+// wantConsumed waits for as many messages as there are bodies, and asserts that they are those.
+func (s *scene) wantConsumed(inbox *stock.Inbox, bodies ...string) {
+	s.t.Helper()
+	rig.Eventually(s.t, func() error { return atLeast("messages consumed", len(inbox.Messages()), len(bodies)) })
+	wantSame(s.t, "what was consumed", inbox.Bodies(), slices.Sorted(slices.Values(bodies)))
+}
+
+// numbered returns n different bodies, in sorted order.
+func numbered(prefix string, n int) []string {
+	bodies := make([]string, n)
+	for i := range bodies {
+		bodies[i] = fmt.Sprintf("%s-%05d", prefix, i)
+	}
+	return bodies
+}
