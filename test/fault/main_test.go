@@ -1,0 +1,83 @@
+package fault
+
+import (
+	"errors"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/escrowmq/escrowmq/test/rig"
+)
+
+const (
+	topic        = "orders"
+	group        = "shop"
+	segmentBytes = 64 << 10
+)
+
+// eventful are settings under which segments are sealed and transactions checked all the time.
+var eventful = rig.Settings{
+	"mappedFileSizeCommitLog":  strconv.Itoa(segmentBytes),
+	"transactionTimeOut":       "100",
+	"transactionCheckInterval": "100",
+	"transactionCheckMax":      "1000",
+}
+
+func TestMain(m *testing.M) {
+	rig.DefaultParallel(8)
+	m.Run()
+}
+
+// newServer sets up "escrowmq serve" and does not start it.
+func newServer(t *testing.T, settings rig.Settings) *rig.Server {
+	t.Helper()
+	server, err := rig.ForTest(t).Serve(settings)
+	rig.Must(t, err)
+	return server
+}
+
+func startServer(t *testing.T, settings rig.Settings) *rig.Server {
+	t.Helper()
+	server := newServer(t, settings)
+	rig.Must(t, server.Start())
+	return server
+}
+
+// startApart starts a NameServer and a broker as two processes, so that one can fail alone.
+func startApart(t *testing.T, settings rig.Settings) (nameServer, broker *rig.Server) {
+	t.Helper()
+	r := rig.ForTest(t)
+	nameServer, err := r.NameServer()
+	rig.Must(t, err)
+	rig.Must(t, nameServer.Start())
+	broker, err = r.Broker(settings, nameServer.NameServerAddr)
+	rig.Must(t, err)
+	rig.Must(t, broker.Start())
+	return nameServer, broker
+}
+
+// refusal returns what a server printed on refusing to start.
+func refusal(t *testing.T, startErr error) string {
+	t.Helper()
+	exit, ok := errors.AsType[*rig.ExitError](startErr)
+	if !ok || exit.Code <= 0 || strings.Contains(exit.Log, "goroutine ") {
+		t.Fatalf("starting gave %v, want an orderly refusal", startErr)
+	}
+	return exit.Log
+}
+
+func wantMention(t *testing.T, text, word string) {
+	t.Helper()
+	if !strings.Contains(text, word) {
+		t.Fatalf("%q is not mentioned in: %s", word, text)
+	}
+}
+
+// segments returns the paths of the CommitLog's files, oldest first.
+func segments(t *testing.T, server *rig.Server) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(server.StoreDir, "commitlog", "*.log"))
+	rig.Must(t, err)
+	return paths
+}
