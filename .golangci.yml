@@ -16,6 +16,11 @@ linters:
     - unparam
     - usetesting
     - wastedassign
+  exclusions:
+    rules:
+      # Files that were written to are closed with a check, never by a bare defer.
+      - linters: [errcheck]
+        source: '^\s*defer \w+\.Close\(\)$'
   settings:
     nolintlint:
       require-explanation: true

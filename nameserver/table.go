@@ -78,7 +78,7 @@ func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route 
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for _, b := range t.brokers {
-		if _, exists := b.topics[topic]; exists {
+		if _, exists := b.topics[topic]; exists || b.isNamed(topic) {
 			foresee = false
 		}
 	}
@@ -107,7 +107,7 @@ func (b *broker) share(topic string, foresee bool) (protocol.Topic, bool) {
 	switch {
 	case topic == protocol.AutoCreateTopic:
 		queues, perm = b.AutoCreateQueues, perm|protocol.PermInherit
-	case topic == b.Cluster || topic == b.Name: // how admin libraries find brokers
+	case b.isNamed(topic):
 		queues = 1
 	case strings.HasPrefix(topic, protocol.RetryPrefix): // asked for before the group's first heartbeat
 		queues = 1
@@ -116,3 +116,6 @@ func (b *broker) share(topic string, foresee bool) (protocol.Topic, bool) {
 	}
 	return protocol.Topic{ReadQueues: queues, WriteQueues: queues, Perm: perm}, queues > 0
 }
+
+// isNamed reports whether a topic is one by which admin libraries find b.
+func (b *broker) isNamed(topic string) bool { return topic == b.Cluster || topic == b.Name }

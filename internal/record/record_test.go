@@ -1,0 +1,83 @@
+package record
+
+import (
+	"errors"
+	"net/netip"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+var samples = []Record{
+	&Message{TagHash: 7, Message: message.Message{
+		Topic: "t", QueueID: 1, Flag: -2, SysFlag: 1, BornAt: 3, StoredAt: 4, Reconsumes: 5, BodyCRC: 6,
+		BornHost: netip.MustParseAddrPort("127.0.0.1:65535"), Properties: "a\x01b", Body: []byte("body"),
+	}},
+	&Message{
+		Message: message.Message{BornHost: netip.MustParseAddrPort("[::1]:1"), Body: []byte{}},
+		Half:    Half{Group: "g", Identity: 1 << 63, Fingerprint: [2]uint64{2, 3}, CheckAt: 4},
+	},
+	&Decision{Half: 1 << 50, Identity: 2, Commit: true, GraceEnd: 3},
+	&Park{Half: 1},
+	&Topic{Topic: protocol.Topic{Name: "t", ReadQueues: 1, WriteQueues: 2, Perm: 6}, IfAbsent: true},
+	&Offsets{Offsets: []Offset{{"g", 1, 2}, {"h", 3, 4}}},
+	&Subscriptions{protocol.Consumer{
+		Group: "g", Type: "a", Model: "b", From: "c", Subscriptions: []protocol.Subscription{{Topic: "t", Expression: "订单", Type: "TAG"}},
+	}},
+}
+
+func decode(data []byte) (Record, error) {
+	raw, _, err := Cut(data)
+	if err != nil {
+		return nil, err
+	}
+	r, err := New(raw.Type())
+	if err != nil {
+		return nil, err
+	}
+	return r, raw.Decode(r)
+}
+
+func TestEveryTypeRoundTrips(t *testing.T) {
+	for _, want := range samples {
+		if got, err := decode(Append(nil, want)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, %v; want %+v", got, err, want)
+		}
+	}
+	for kind := range Type(255) {
+		if _, err := New(kind); err == nil && !slices.ContainsFunc(samples, func(r Record) bool { return r.Type() == kind }) {
+			t.Errorf("type %d has no sample", kind)
+		}
+	}
+}
+
+func TestEveryFlippedBitIsCaught(t *testing.T) {
+	for _, r := range samples {
+		data := Append(nil, r)
+		for bit := range 8 * len(data) {
+			data[bit/8] ^= 1 << (bit % 8)
+			if _, err := Check(data); !errors.Is(err, ErrDamaged) {
+				t.Fatalf("bit %d of %T: got %v", bit, r, err)
+			}
+			data[bit/8] ^= 1 << (bit % 8)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, r := range samples {
+		f.Add(Append(nil, r))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		first, err := decode(data)
+		if err != nil {
+			return
+		}
+		if again, err := decode(Append(nil, first)); err != nil || !reflect.DeepEqual(again, first) {
+			t.Fatalf("%+v came back as %+v, %v", first, again, err)
+		}
+	})
+}
