@@ -8,6 +8,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -29,11 +30,12 @@ import (
 
 // Options are a broker's settings, and its ways to the world.
 type Options struct {
-	Config   config.Broker
-	Listener net.Listener
-	Disk     vfs.FS
-	Now      func() time.Time
-	Log      *slog.Logger
+	Config config.Broker
+	// Listen is called once the store is open. Before that, clients are better refused than kept waiting.
+	Listen func() (net.Listener, error)
+	Disk   vfs.FS
+	Now    func() time.Time
+	Log    *slog.Logger
 }
 
 // Broker is one broker.
@@ -45,7 +47,6 @@ type Broker struct {
 	address   string             // as routes give it
 	storeHost netip.AddrPort     // as message ids give it
 	stamp     message.Properties // what is added to every message
-	startedAt time.Time
 	stopping  atomic.Bool
 
 	replica   *replica.Replica
@@ -63,15 +64,13 @@ type Broker struct {
 	contraryDecisions atomic.Int64
 }
 
-// Open opens the store. The caller must then call Run, which closes it.
-func Open(options Options) (*Broker, error) {
-	b := &Broker{
-		config: options.Config, listener: options.Listener, now: options.Now, log: options.Log,
-		stamp: stampFor(options.Config.Cluster), startedAt: options.Now(),
-	}
-	err := b.resolveAddress()
+// Open opens the store and the port. The caller must then call Run, which closes them.
+func Open(options Options) (_ *Broker, err error) {
+	b := &Broker{config: options.Config, now: options.Now, log: options.Log, stamp: stampFor(options.Config.Cluster)}
+	// The stock Go client reads no message id but one with an IPv4 address.
+	host, err := net.ResolveIPAddr("ip4", b.config.AdvertisedHost)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("brokerIP1 must be an IPv4 address, or a name that has one: %w", err)
 	}
 	b.replica, err = replica.Open(replica.Config{
 		Disk: options.Disk, Dir: b.config.StoreDir, SegmentBytes: b.config.SegmentBytes,
@@ -80,9 +79,16 @@ func Open(options Options) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
+	if b.listener, err = options.Listen(); err != nil {
+		return nil, errors.Join(err, b.replica.Close())
+	}
+	port := b.listener.Addr().(*net.TCPAddr).Port
+	b.address = net.JoinHostPort(b.config.AdvertisedHost, strconv.Itoa(port))
+	b.storeHost = netip.AddrPortFrom(netip.AddrFrom4([4]byte(host.IP.To4())), uint16(port))
+
 	b.state = b.replica.State()
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
-	b.sessions = session.NewRegistry(membershipWatcher{b})
+	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
 	b.checks.start(b.config, b.state)
 	b.replica.Observe(b.applied)
 
@@ -94,25 +100,15 @@ func Open(options Options) (*Broker, error) {
 	return b, nil
 }
 
-// resolveAddress needs an IPv4 address, since the stock Go client reads no other message id.
-func (b *Broker) resolveAddress() error {
-	port := b.listener.Addr().(*net.TCPAddr).Port
-	b.address = net.JoinHostPort(b.config.AdvertisedHost, strconv.Itoa(port))
-	resolved, err := net.ResolveTCPAddr("tcp4", b.address)
-	if err != nil {
-		return errors.Join(errors.New("brokerIP1 must be an IPv4 address, or a name that has one"), err)
-	}
-	b.storeHost = netip.AddrPortFrom(resolved.AddrPort().Addr().Unmap(), uint16(port))
-	return nil
-}
-
 // Address returns where clients reach the broker.
 func (b *Broker) Address() string { return b.address }
 
 // applied passes on what an entry did.
 func (b *Broker) applied(effects *state.Effects) {
 	b.checks.follow(effects.Halves)
-	b.held.wake(effects.Grown)
+	for _, queue := range effects.Grown {
+		b.held.wake(queue)
+	}
 }
 
 // Run serves until ctx ends or the disk fails, and then stops in good order. It calls ready
@@ -132,21 +128,22 @@ func (b *Broker) Run(ctx context.Context, ready func()) error {
 	)
 	stopServing := start(func(ctx context.Context) { remoting.Serve(ctx, b.listener, b.log, b.serve) })
 	unregister := start(b.registrar.Run)
-	b.registrar.WaitUntilTried()
-	ready()
-	<-ctx.Done()
+	refusal := b.registrar.WaitUntilTried(ctx)
+	if refusal == nil && ctx.Err() == nil {
+		ready()
+		<-ctx.Done()
+	}
 
 	// A stock Go client never learns that a call's connection has closed. So everything
 	// that was asked is answered first: new requests, held pulls and writes under way.
 	b.stopping.Store(true)
 	unregister()
 	b.held.dismiss(errStopping)
-	_ = b.replica.Write(replica.Prompt) // Waits for the writes before it. Their writers hear of any failure.
 	stopServing()
 	stopLoops()
 	b.logOffsets()
-	_ = b.replica.Write(replica.Prompt)
+	_ = b.replica.Flush() // If it fails, so does Run.
 	stopWriting()
 	b.reviews.Wait()
-	return errors.Join(failure, b.replica.Close())
+	return errors.Join(refusal, failure, b.replica.Close())
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -25,7 +26,10 @@ func (b *Broker) heartbeat(r request) error {
 		return err != nil
 	})
 	b.sessions.Heartbeat(r.from, beat)
-	b.afterSubscriptionsAreStored(func() { answer(r.to, refusal) })
+	if !b.subscriptionsAreStored() {
+		refusal = cmp.Or(refusal, unwritten(b.replica.Flush()))
+	}
+	answer(r.to, refusal)
 	return nil
 }
 
@@ -53,7 +57,7 @@ func (b *Broker) groupMembers(r request) error {
 		return err
 	}
 	var ids []string
-	for _, member := range b.sessions.Members(group) {
+	for _, member := range b.sessions.Group(group).Members() {
 		ids = append(ids, member.ClientID)
 	}
 	if len(ids) == 0 {
@@ -68,8 +72,7 @@ func (b *Broker) groupMembers(r request) error {
 // a restart of the broker. Told to rebalance, it finds that it is not listed, drops its queues
 // along with any pulls that died with the old connection, and heartbeats at once.
 func (b *Broker) promptStranger(from *session.Session, group string) {
-	if b.sessions.Member(from, group) == nil && b.state.Consumer(group).Model == protocol.Clustering &&
-		b.sessions.FirstPrompt(from, group) {
+	if b.state.Consumer(group).Model == protocol.Clustering && b.sessions.IsNewStranger(from, group) {
 		notifyMembersChanged(from, group)
 	}
 }
@@ -86,12 +89,14 @@ type membershipWatcher struct {
 func (w membershipWatcher) ProducerJoined(group string, id session.ID) { w.checks.joined(group, id) }
 func (w membershipWatcher) ProducerLeft(group string, id session.ID)   { w.checks.left(group, id) }
 
-func (w membershipWatcher) ConsumersChanged(group string) {
+func (w membershipWatcher) WishesLapsed(group string) { w.logSubscriptions(group) }
+
+func (w membershipWatcher) MembersChanged(group string) {
 	if w.stopping.Load() { // The members are not leaving; the broker is.
 		return
 	}
 	w.logSubscriptions(group)
-	for _, member := range w.sessions.Members(group) {
+	for _, member := range w.sessions.Group(group).Members() {
 		if member.Model != protocol.Broadcasting {
 			notifyMembersChanged(member.Session, group)
 		}

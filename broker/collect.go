@@ -2,6 +2,7 @@ package broker
 
 import (
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/filter"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -22,7 +23,7 @@ type reader struct {
 
 // collect returns, in wire form, the messages that p wants from p.next on, and moves p.next
 // past all that it has dealt with. With an error, it returns those that came before it.
-func (b *Broker) collect(r *reader, p *pull, q queue) (wire []byte, err error) {
+func (b *Broker) collect(r *reader, p *pull, q queue, wanted *filter.Filter) (wire []byte, err error) {
 	r.wire = r.wire[:0]
 	count, scanned, scannedBytes := 0, 0, 0
 	for p.next < q.end && scanned < maxScanEntries {
@@ -33,7 +34,7 @@ func (b *Broker) collect(r *reader, p *pull, q queue) (wire []byte, err error) {
 		}
 		for p.next = first; p.next < min(q.end, first+int64(len(r.entries))); p.next++ {
 			e := r.entries[p.next-first]
-			if scanned++; !p.filter.MayMatch(e.Tag) {
+			if scanned++; !wanted.MayMatch(e.Tag) {
 				continue
 			}
 			if count > 0 && len(r.wire)+int(e.Size) > p.maxBytes || scannedBytes > maxScanBytes {
@@ -43,7 +44,7 @@ func (b *Broker) collect(r *reader, p *pull, q queue) (wire []byte, err error) {
 			if err != nil {
 				return r.wire, err
 			}
-			if scannedBytes += int(e.Size); !p.filter.Match(string(m.Properties)) {
+			if scannedBytes += int(e.Size); !wanted.Match(string(m.Properties)) {
 				continue
 			}
 			r.wire = b.queued(m, e, p.next).Append(r.wire)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,9 @@ import (
 const defaultRegion = "DefaultRegion"
 
 var errHalfInBatch = protocol.Errorf(protocol.IllegalMessage, "a half message cannot be sent in a batch")
+
+// deliveryMarks are the properties that only a broker sets.
+var deliveryMarks = []string{message.PropertyCluster, message.PropertyRegion, message.PropertyTraceOn, message.PropertyPopHandle}
 
 // stampFor returns the properties that clients expect a broker to add to every message.
 func stampFor(cluster string) message.Properties {
@@ -50,8 +54,8 @@ func traitsOf(properties message.Properties) (t traits) {
 			t.producerGroup = value
 		case message.PropertyCheckImmunity:
 			t.immunity = value
-		case message.PropertyCluster, message.PropertyRegion, message.PropertyTraceOn, message.PropertyPopHandle:
-			t.delivered = true
+		default:
+			t.delivered = t.delivered || slices.Contains(deliveryMarks, name)
 		}
 	}
 	return t
@@ -64,15 +68,14 @@ func (b *Broker) draftMessage(d *draft, m *message.Message) (id string, err erro
 	r.SysFlag &= message.Compressed | message.MultiTag | message.CodecMask
 	r.BodyCRC = message.BodyCRC(r.Body)
 
-	isHalf := t.half || m.SysFlag&message.Prepared != 0
 	if t.delivered {
-		r.Properties = r.Properties.Without(
-			message.PropertyCluster, message.PropertyRegion, message.PropertyTraceOn, message.PropertyPopHandle)
-		// A committed message keeps its marks, and stock producers take them at their word. But
-		// only a transactional producer would decide it, and that one puts its own group there.
-		if isHalf && t.producerGroup != d.send.Group {
-			r.Properties, isHalf = r.Properties.Without(message.PropertyHalf, message.PropertyProducerGroup), false
-		}
+		r.Properties = r.Properties.Without(deliveryMarks...)
+	}
+	isHalf := t.half || m.SysFlag&message.Prepared != 0
+	// A committed message that a consumer passes on still says that it is a half, and stock producers
+	// take it at its word. Only a transactional producer would decide it, and that one puts its own group there.
+	if isHalf && t.delivered && t.producerGroup != d.send.Group {
+		r.Properties, isHalf = r.Properties.Without(message.PropertyHalf, message.PropertyProducerGroup), false
 	}
 	if t.id == "" && !d.send.IsBatch { // In a batch, clients take the offset id for the id.
 		t.id = fmt.Sprintf("%016X%016X", rand.Uint64(), rand.Uint64())

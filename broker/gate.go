@@ -40,6 +40,9 @@ var rules = map[int32]rule{
 	protocol.MaxOffset:    {handle: (*Broker).maxOffset},
 	protocol.OffsetByTime: {handle: (*Broker).offsetByTime},
 
+	// The stock Go client takes any answer for success and drops the message. Left to time out, it keeps it.
+	protocol.SendBack: {handle: func(*Broker, request) error { return protocol.ErrUnsupported(protocol.SendBack) }, goNeverReads: true},
+
 	protocol.Heartbeat:    {handle: (*Broker).heartbeat},
 	protocol.Unregister:   {handle: (*Broker).unregister, whileStopping: true},
 	protocol.GroupMembers: {handle: (*Broker).groupMembers, whileStopping: true},
@@ -56,6 +59,9 @@ func (b *Broker) serve(conn *remoting.Conn) (remoting.Handler, func()) {
 	return handle, func() {
 		b.sessions.Close(from)
 		b.held.forget(from)
+		if b.stopping.Load() {
+			_ = b.replica.Flush() // Lets the last writes be answered, with their failure if need be.
+		}
 	}
 }
 

@@ -28,69 +28,66 @@ func (h *heldPulls) add(p *pull) error {
 		h.byQueue = map[topic.Queue][]*pull{}
 	}
 	h.byQueue[p.queue] = append(h.byQueue[p.queue], p)
-	p.timer = time.AfterFunc(time.Until(p.deadline), func() { h.expire(p) })
+	p.timer = time.AfterFunc(time.Until(p.deadline), func() {
+		resume(h.take(p.queue, func(other *pull) bool { return other == p }))
+	})
 	return nil
 }
 
-// wake serves the pulls that wait on some queues.
-func (h *heldPulls) wake(queues []topic.Queue) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, queue := range queues {
-		h.take(queue, func(p *pull) bool {
-			p.from.Later(p.serve)
-			return true
-		})
-	}
-}
-
-func (h *heldPulls) expire(expired *pull) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.take(expired.queue, func(p *pull) bool {
-		if p == expired {
-			p.from.Later(p.serve)
-		}
-		return p == expired
-	})
-}
+// wake serves the pulls that wait on a queue.
+func (h *heldPulls) wake(queue topic.Queue) { resume(h.take(queue, anyPull)) }
 
 // forget drops the pulls of a session that has ended.
 func (h *heldPulls) forget(from *session.Session) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for queue := range h.byQueue {
-		h.take(queue, func(p *pull) bool { return p.from == from })
-	}
+	h.takeEverywhere(func(p *pull) bool { return p.from == from })
 }
 
 // dismiss refuses every pull that waits, now and later. After an error stock clients pause,
 // whereas after "nothing to pull" they would pull again at once, into a closing connection.
 func (h *heldPulls) dismiss(refusal error) {
 	h.mu.Lock()
-	defer h.mu.Unlock()
 	h.closed = refusal
-	for queue := range h.byQueue {
-		h.take(queue, func(p *pull) bool {
-			protocol.Refuse(p.to, refusal)
-			return true
-		})
+	h.mu.Unlock()
+	for _, p := range h.takeEverywhere(anyPull) {
+		protocol.Refuse(p.to, refusal)
 	}
 }
 
-// take removes the pulls of a queue that taken returns true for.
-func (h *heldPulls) take(queue topic.Queue, taken func(*pull) bool) {
-	rest := slices.DeleteFunc(h.byQueue[queue], func(p *pull) bool {
-		timer := p.timer // The pull is no longer ours once it is taken.
-		if !taken(p) {
-			return false
+func anyPull(*pull) bool { return true }
+
+func resume(pulls []*pull) {
+	for _, p := range pulls {
+		p.from.Later(p.serve)
+	}
+}
+
+func (h *heldPulls) take(queue topic.Queue, chosen func(*pull) bool) []*pull {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.moveOut(nil, queue, chosen)
+}
+
+func (h *heldPulls) takeEverywhere(chosen func(*pull) bool) (taken []*pull) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for queue := range h.byQueue {
+		taken = h.moveOut(taken, queue, chosen)
+	}
+	return taken
+}
+
+// moveOut appends the chosen pulls of a queue to taken, and holds them no longer.
+func (h *heldPulls) moveOut(taken []*pull, queue topic.Queue, chosen func(*pull) bool) []*pull {
+	for _, p := range h.byQueue[queue] {
+		if chosen(p) {
+			p.timer.Stop()
+			taken = append(taken, p)
 		}
-		timer.Stop()
-		return true
-	})
-	if len(rest) > 0 {
+	}
+	if rest := slices.DeleteFunc(h.byQueue[queue], chosen); len(rest) > 0 {
 		h.byQueue[queue] = rest
 	} else {
 		delete(h.byQueue, queue)
 	}
+	return taken
 }

@@ -38,10 +38,7 @@ type recentOffset struct {
 func (b *Broker) readOffset(r request) error {
 	header := protocol.ReadHeader(r.Command)
 	group, mayStartAtZero := header.Text("consumerGroup"), header.OptionalText("setZeroIfNotFound") != "false"
-	if err := header.Err(); err != nil {
-		return err
-	}
-	return b.answerOffset(r, func(q queue) (int64, error) {
+	return b.answerOffset(r, header, func(q queue) (int64, error) {
 		if offset, known := b.groupOffset(group, q); known {
 			return offset, nil
 		}
@@ -75,6 +72,9 @@ func (b *Broker) writeOffset(r request) error {
 	q, err := b.queueIn(&header)
 	if err != nil {
 		return err
+	}
+	if !q.exists() && r.to.Awaited() {
+		return protocol.Errorf(protocol.NoTopic, "the topic %s does not exist on %s", q.name.Topic, b.config.Name)
 	}
 	if err := b.setOffset(group, q, offset); err != nil {
 		return err

@@ -3,7 +3,6 @@ package broker
 import (
 	"time"
 
-	"github.com/escrowmq/escrowmq/filter"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/session"
@@ -18,7 +17,8 @@ type pull struct {
 	from       *session.Session
 	to         remoting.Responder
 	queue      topic.Queue
-	filter     *filter.Filter
+	group      string
+	own        *protocol.Subscription // if it brought its own filter
 	maxRecords int
 	maxBytes   int
 	deadline   time.Time // of its wait for messages
@@ -55,17 +55,15 @@ func (b *Broker) pull(r request) error {
 			return err
 		}
 	}
-	pullSays := flags&protocol.PullHasFilter != 0
-	if !pullSays {
-		b.promptStranger(r.from, group)
-	}
 
 	p := &pull{
-		from: r.from, to: r.to, queue: q.name, asked: offset, next: offset,
+		from: r.from, to: r.to, queue: q.name, group: group, asked: offset, next: offset,
 		maxRecords: atMost(int(maxRecords), b.config.MaxPullRecords), maxBytes: atMost(int(maxBytes), b.config.MaxPullBytes),
 	}
-	if p.filter, err = b.filterFor(r.from, group, inPull, pullSays); err != nil {
-		return err
+	if flags&protocol.PullHasFilter != 0 {
+		p.own = &inPull
+	} else {
+		b.promptStranger(r.from, group)
 	}
 	if flags&protocol.PullMayWait != 0 {
 		p.deadline = time.Now().Add(time.Duration(min(waitMillis, maxPullWait.Milliseconds())) * time.Millisecond)
@@ -99,9 +97,14 @@ func (b *Broker) servePull(p *pull) error {
 		return nil
 	}
 
+	// Looked up each time, since a heartbeat may have changed it while the pull was held.
+	wanted, err := b.filterFor(p, b.sessions.Group(p.group))
+	if err != nil {
+		return err
+	}
 	reader := b.readers.Get().(*reader)
 	defer b.readers.Put(reader)
-	records, err := b.collect(reader, p, q)
+	records, err := b.collect(reader, p, q, wanted)
 	progressed := p.next > p.asked
 	switch {
 	case len(records) > 0: // If there was an error too, the next pull meets it first.
@@ -128,7 +131,7 @@ func (b *Broker) hold(p *pull, q queue) error {
 	}
 	// A message may have come since the queue was read, too early to wake this pull.
 	if latest, _ := b.findQueue(q.name); latest.end != q.end {
-		b.held.wake([]topic.Queue{q.name})
+		b.held.wake(q.name)
 	}
 	return nil
 }

@@ -18,10 +18,6 @@ type queue struct {
 
 func (q queue) exists() bool { return q.topic != nil }
 
-func readQueueName(header *protocol.Header) topic.Queue {
-	return topic.Queue{Topic: header.Text("topic"), ID: header.Int32("queueId")}
-}
-
 // findQueue returns a queue as it is now.
 func (b *Broker) findQueue(name topic.Queue) (queue, error) {
 	q := queue{name: name, topic: b.state.Topic(name.Topic)}
@@ -41,7 +37,7 @@ func (b *Broker) findQueue(name topic.Queue) (queue, error) {
 
 // queueIn returns the queue that a header names, once the header's other fields have been read.
 func (b *Broker) queueIn(header *protocol.Header) (queue, error) {
-	name := readQueueName(header)
+	name := topic.Queue{Topic: header.Text("topic"), ID: header.Int32("queueId")}
 	if err := header.Err(); err != nil {
 		return queue{}, err
 	}
@@ -49,21 +45,18 @@ func (b *Broker) queueIn(header *protocol.Header) (queue, error) {
 }
 
 func (b *Broker) minOffset(r request) error {
-	return b.answerOffset(r, func(q queue) (int64, error) { return q.oldest, nil })
+	return b.answerOffset(r, protocol.ReadHeader(r.Command), func(q queue) (int64, error) { return q.oldest, nil })
 }
 
 func (b *Broker) maxOffset(r request) error {
-	return b.answerOffset(r, func(q queue) (int64, error) { return q.end, nil })
+	return b.answerOffset(r, protocol.ReadHeader(r.Command), func(q queue) (int64, error) { return q.end, nil })
 }
 
 // offsetByTime answers with the first message at or after a time or, for an upper boundary, the last at or before it.
 func (b *Broker) offsetByTime(r request) error {
 	header := protocol.ReadHeader(r.Command)
 	time, upper := header.Int64("timestamp"), header.OptionalText("boundaryType") == "UPPER"
-	if err := header.Err(); err != nil {
-		return err
-	}
-	return b.answerOffset(r, func(q queue) (int64, error) {
+	return b.answerOffset(r, header, func(q queue) (int64, error) {
 		if !q.exists() {
 			return 0, nil
 		}
@@ -76,8 +69,7 @@ func (b *Broker) offsetByTime(r request) error {
 }
 
 // answerOffset answers a request about a queue with the offset that choose picks in it.
-func (b *Broker) answerOffset(r request, choose func(queue) (int64, error)) error {
-	header := protocol.ReadHeader(r.Command)
+func (b *Broker) answerOffset(r request, header protocol.Header, choose func(queue) (int64, error)) error {
 	q, err := b.queueIn(&header)
 	if err != nil {
 		return err

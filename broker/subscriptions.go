@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -22,28 +21,21 @@ type loggedSubscriptions struct {
 	inFlight atomic.Int32 // writes that the state may not show yet
 }
 
-// logSubscriptions stores what a group's members want. A group with none keeps what it had.
-func (b *Broker) logSubscriptions(group string) {
+// logSubscriptions stores what a group wants. A group with no members keeps what it had.
+func (b *Broker) logSubscriptions(name string) {
 	l := &b.subscriptions
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	members := b.sessions.Members(group)
-	if len(members) == 0 {
+	group := b.sessions.Group(name)
+	if len(group.Members()) == 0 {
 		return
 	}
-	settled := l.inFlight.Load() == 0
-	stored, wanted := b.state.Consumer(group), members[len(members)-1].Consumer
-
+	wanted := group.Members()[len(group.Members())-1].Consumer
 	wanted.Subscriptions = nil
-	if b.now().Sub(b.startedAt) < session.IdleLimit { // Members from before the start may yet be out there.
-		wanted.Subscriptions = slices.Clone(stored.Subscriptions)
+	for _, wish := range group.Wishes() {
+		wanted.Subscriptions = append(wanted.Subscriptions, wish.Subscription.Subscription)
 	}
-	for _, member := range members {
-		wanted.Subscriptions = append(wanted.Subscriptions, member.Subscriptions...)
-	}
-	slices.SortFunc(wanted.Subscriptions, protocol.CompareSubscriptions)
-	wanted.Subscriptions = slices.Compact(wanted.Subscriptions)
-	if settled && wanted.Equal(stored) {
+	if l.inFlight.Load() == 0 && wanted.Equal(b.state.Consumer(name)) {
 		return
 	}
 	l.inFlight.Add(1)
@@ -51,35 +43,27 @@ func (b *Broker) logSubscriptions(group string) {
 		func([]state.Outcome, error) { l.inFlight.Add(-1) })
 }
 
-// afterSubscriptionsAreStored calls then, at once if no subscriptions are on their way to the log.
-func (b *Broker) afterSubscriptionsAreStored(then func()) {
-	if b.subscriptions.inFlight.Load() == 0 {
-		then()
-	} else {
-		b.replica.Submit(nil, replica.Prompt, func([]state.Outcome, error) { then() })
-	}
-}
+// subscriptionsAreStored reports whether none are on their way to the log.
+func (b *Broker) subscriptionsAreStored() bool { return b.subscriptions.inFlight.Load() == 0 }
 
-// filterFor returns what a session wants of a topic: what its pull says, or else its heartbeat,
-// or else its group. It never guesses, since a message that is filtered out is passed over for good.
-func (b *Broker) filterFor(from *session.Session, group string, inPull protocol.Subscription, pullSays bool) (*filter.Filter, error) {
-	subscription, known := b.sessions.Member(from, group).Subscription(inPull.Topic)
-	switch {
-	case known && (!pullSays || inPull.Expression == subscription.Expression):
+// filterFor returns what a pull wants: what it says itself, or else what its session's
+// heartbeat said, or else the only thing that anybody in its group wants. It never guesses
+// further, since a message that is filtered out is passed over for good.
+func (b *Broker) filterFor(p *pull, group *session.Group) (*filter.Filter, error) {
+	subscription, known := group.Member(p.from).Subscription(p.queue.Topic)
+	switch wishes := group.WishesFor(p.queue.Topic); {
+	case known && (p.own == nil || p.own.Expression == subscription.Expression):
 		// The heartbeat's type is the right one: the Go pull consumer labels everything a tag expression.
-	case pullSays:
-		subscription = session.Compile(inPull)
+	case p.own != nil:
+		subscription = session.Compile(*p.own)
+	case len(wishes) == 1:
+		subscription = wishes[0].Subscription
 	default:
-		stored := slices.DeleteFunc(slices.Clone(b.state.Consumer(group).Subscriptions),
-			func(s protocol.Subscription) bool { return s.Topic != inPull.Topic })
-		if len(stored) != 1 {
-			return nil, protocol.Errorf(protocol.NoSubscription,
-				"no heartbeat has said what this member of %.200q wants of %s", group, inPull.Topic)
-		}
-		subscription = session.Compile(stored[0])
+		return nil, protocol.Errorf(protocol.NoSubscription,
+			"no heartbeat has said what this member of %.200q wants of %s", p.group, p.queue.Topic)
 	}
 	if subscription.Err != nil {
-		return nil, protocol.Errorf(protocol.BadSubscription, "the subscription to %s is not valid: %v", inPull.Topic, subscription.Err)
+		return nil, protocol.Errorf(protocol.BadSubscription, "the subscription to %s is not valid: %v", p.queue.Topic, subscription.Err)
 	}
 	return subscription.Filter, nil
 }

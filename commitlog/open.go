@@ -121,7 +121,21 @@ func (l *Log) recover(log *slog.Logger) (err error) {
 	if l.head.position == segment.Base && len(l.segments) > 1 {
 		return l.undoRoll(log)
 	}
+	if err := l.rewrite(max(segment.Base, l.hard.block.Synced, s.synced)); err != nil {
+		return err
+	}
 	return l.trim()
+}
+
+// rewrite writes the open segment again from a position on. If the last run ended with a failed
+// sync, those frames may be in the page cache alone, marked clean, where no sync would find them.
+func (l *Log) rewrite(from int64) error {
+	frames, offset := make([]byte, max(0, l.head.position-from)), l.open().offsetOf(from)
+	_, err := l.file.ReadAt(frames, offset)
+	if err == nil {
+		_, err = l.file.WriteAt(frames, offset)
+	}
+	return err
 }
 
 // syncedAccordingTo returns the furthest that any frame header in rest says the log was synced.

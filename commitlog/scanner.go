@@ -19,7 +19,8 @@ var errNoFrame = errors.New("no whole frame with a matching checksum begins here
 type scanner struct {
 	source *bufio.Reader
 	salt   uint32
-	at     mark // before the next frame
+	at     mark  // before the next frame
+	synced int64 // as the last frame read has it
 }
 
 func newScanner(file io.ReaderAt, segment *Segment, from mark) *scanner {
@@ -46,7 +47,7 @@ func (s *scanner) next(buffer []byte) (Entry, error) {
 	if codec.Checksum(0, data) != header.dataChecksum {
 		return Entry{}, errNoFrame
 	}
-	s.at = header.end()
+	s.at, s.synced = header.end(), header.synced
 	return Entry{Term: header.term, Index: header.index, Kind: header.kind, Data: data}, nil
 }
 

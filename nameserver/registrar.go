@@ -2,6 +2,7 @@ package nameserver
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -22,7 +23,7 @@ type Registrar struct {
 	self   protocol.BrokerInfo
 	topics Topics
 	links  []*link
-	tried  sync.WaitGroup
+	tried  chan error // gets one value for each link
 }
 
 // Topics is where a Registrar looks up the broker's topics.
@@ -42,11 +43,10 @@ type link struct {
 
 // NewRegistrar returns a Registrar, which does nothing until Run.
 func NewRegistrar(nameServers []string, self protocol.BrokerInfo, topics Topics, log *slog.Logger) *Registrar {
-	r := &Registrar{self: self, topics: topics}
+	r := &Registrar{self: self, topics: topics, tried: make(chan error, len(nameServers))}
 	for _, address := range nameServers {
 		r.links = append(r.links, &link{address: address, log: log.With("nameserver", address)})
 	}
-	r.tried.Add(len(r.links))
 	return r
 }
 
@@ -59,8 +59,21 @@ func (r *Registrar) Run(ctx context.Context) {
 	links.Wait()
 }
 
-// WaitUntilTried returns once Run has had one try at each NameServer.
-func (r *Registrar) WaitUntilTried() { r.tried.Wait() }
+// WaitUntilTried returns once Run has had a try at each NameServer, or ctx ends.
+// It fails if another broker has this one's name: left running, this one would take
+// the other's place at its next restart, with none of its messages.
+func (r *Registrar) WaitUntilTried(ctx context.Context) error {
+	for range r.links {
+		select {
+		case err := <-r.tried:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
 
 // Announce returns once every NameServer that can be reached routes a topic as it now is.
 // The others get it when they are reached again.
@@ -84,10 +97,16 @@ func (r *Registrar) Announce(name string) {
 }
 
 func (r *Registrar) keep(ctx context.Context, l *link) {
-	tried := sync.OnceFunc(r.tried.Done)
+	var tried sync.Once
+	// The name's holder may be this broker's last run, at another address.
+	patience := time.Now().Add(lease + renewInterval)
 	for lastFailure := ""; ; {
 		conn, err := r.connect(ctx, l)
-		tried()
+		if refusal, ok := errors.AsType[*protocol.Error](err); !ok || refusal.Code != protocol.IllegalOperation {
+			tried.Do(func() { r.tried <- nil })
+		} else if time.Now().After(patience) {
+			tried.Do(func() { r.tried <- err })
+		}
 		if err == nil {
 			l.log.Info("registered with a NameServer")
 			lastFailure, err = "", r.renew(ctx, conn)

@@ -52,15 +52,21 @@ func (l *Listener) parsers() map[string]parser {
 	}
 }
 
-// Listen opens the port. It refuses any address but a loopback one unless AllowAnonymous is set.
-func (l Listener) Listen() (net.Listener, error) {
+// Resolve returns the address to listen on. It refuses any but a loopback one unless AllowAnonymous is set.
+func (l Listener) Resolve() (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(l.Host, strconv.Itoa(l.Port)))
-	if err != nil {
-		return nil, err
-	}
-	if !address.IP.IsLoopback() && !l.AllowAnonymous {
+	if err == nil && !address.IP.IsLoopback() && !l.AllowAnonymous {
 		return nil, fmt.Errorf("refusing to listen on %s, where other hosts could connect with no credentials: "+
 			"listen on %s, or set allowAnonymous=true if the network is trusted", address, loopback)
+	}
+	return address, err
+}
+
+// Listen opens the port that Resolve gives.
+func (l Listener) Listen() (net.Listener, error) {
+	address, err := l.Resolve()
+	if err != nil {
+		return nil, err
 	}
 	return net.ListenTCP("tcp", address)
 }

@@ -69,7 +69,7 @@ func TestOnlyLoopbackIsListenedOnUnasked(t *testing.T) {
 	for _, settings := range []Settings{{"bindAddress": "0.0.0.0"}, {"bindAddress": "::"}, {"brokerIP1": "broker.example"}} {
 		broker, _, err := LoadBroker(settings)
 		if err == nil {
-			_, err = broker.Listener.Listen()
+			_, err = broker.Listener.Resolve()
 		}
 		if err == nil || !strings.Contains(err.Error(), "allowAnonymous=true") {
 			t.Errorf("%v gave %v", settings, err)

@@ -52,6 +52,14 @@ func (t *Table) Consumer(name string) protocol.Consumer {
 	return protocol.Consumer{Group: name}
 }
 
+// Consumers returns every group's subscriptions, in no order.
+func (t *Table) Consumers() (all []protocol.Consumer) {
+	for _, g := range t.groups {
+		all = append(all, g.consumer)
+	}
+	return all
+}
+
 // ApplySubscriptions replaces a group's subscriptions.
 func (t *Table) ApplySubscriptions(r *record.Subscriptions) { t.ensure(r.Group).consumer = r.Consumer }
 

@@ -48,7 +48,10 @@ func Dial(ctx context.Context, address string) (*Conn, error) {
 
 // Run hands requests to handle and replies to their callers until the connection ends,
 // and returns why it did. Frames that had arrived by then are still handled.
-func (c *Conn) Run(handle Handler) error {
+func (c *Conn) Run(handle Handler) error { return c.run(handle, func() {}) }
+
+// run is Run, with a last chance to reply: ended is called when reading has stopped.
+func (c *Conn) run(handle Handler, ended func()) error {
 	var writer sync.WaitGroup
 	writer.Go(func() {
 		c.out.writeTo(c.socket)
@@ -64,6 +67,7 @@ func (c *Conn) Run(handle Handler) error {
 		done(nil, fmt.Errorf("%w: %w", ErrClosed, err))
 	}
 
+	ended()
 	c.Close()
 	writer.Wait()
 	close(c.done)

@@ -9,11 +9,17 @@ import (
 	"time"
 )
 
-// acceptPause is the rest after a failed accept, which mostly means that descriptors ran out.
-const acceptPause = 50 * time.Millisecond
+const (
+	// acceptPause is the rest after a failed accept, which mostly means that descriptors ran out.
+	acceptPause = 50 * time.Millisecond
+	// lastCall is how long a stopping server goes on reading, for the requests that are on their way.
+	lastCall = 20 * time.Millisecond
+	// stopTimeout is how long it then waits for a connection's last replies.
+	stopTimeout = 3 * time.Second
+)
 
 // Service is what a server does with a connection. It returns the connection's handler,
-// and a function that is called after the last request has been handled.
+// and a function that is called after the last request has been handled, while replies can still be sent.
 type Service func(conn *Conn) (handle Handler, ended func())
 
 // Serve runs service on each connection to listener until ctx ends. It then closes the
@@ -38,10 +44,15 @@ func Serve(ctx context.Context, listener net.Listener, log *slog.Logger, service
 }
 
 func serveConn(ctx context.Context, conn *Conn, log *slog.Logger, service Service) {
-	defer context.AfterFunc(ctx, conn.Close)()
-	handle, ended := service(conn)
-	defer ended()
-	if err := conn.Run(handle); errors.Is(err, ErrMalformed) {
+	defer context.AfterFunc(ctx, func() {
+		_ = conn.socket.SetReadDeadline(time.Now().Add(lastCall)) // Fails only on a closed socket.
+		select {
+		case <-conn.Done():
+		case <-time.After(stopTimeout):
+			conn.Close()
+		}
+	})()
+	if err := conn.run(service(conn)); errors.Is(err, ErrMalformed) {
 		log.Warn("closed a connection", "client", conn.RemoteAddr().String(), "error", err)
 	}
 }

@@ -67,8 +67,9 @@ type intake struct {
 	room      sync.Cond
 	gathering *batch
 	writing   *batch // nil between batches
-	spare     *batch
 	closed    error
+
+	spare *batch // for reuse; only Step's goroutine touches it
 }
 
 func newIntake() *intake {
@@ -104,6 +105,9 @@ func (r *Replica) Write(urgency Urgency, records ...record.Record) error {
 	return <-written
 }
 
+// Flush waits until all that has been submitted is applied.
+func (r *Replica) Flush() error { return r.Write(Prompt) }
+
 func (in *intake) add(records []byte, urgency Urgency, done Done) error {
 	count := record.Count(records)
 	in.mu.Lock()
@@ -112,7 +116,7 @@ func (in *intake) add(records []byte, urgency Urgency, done Done) error {
 		if in.closed != nil {
 			return in.closed
 		}
-		if in.writing != nil && in.writing.ticks >= patienceTicks && urgency != Lazy {
+		if (in.writing.isOverdue() || in.gathering.isOverdue()) && urgency != Lazy {
 			return ErrStalled
 		}
 		if len(in.gathering.data) < maxBatchBytes {
@@ -136,6 +140,9 @@ func (in *intake) add(records []byte, urgency Urgency, done Done) error {
 }
 
 func (b *batch) isEmpty() bool { return b.records == 0 && len(b.waiters) == 0 }
+
+// isOverdue reports whether b has waited too long to be written, or to be taken.
+func (b *batch) isOverdue() bool { return b != nil && b.ticks >= patienceTicks }
 
 // take returns the batch that has gathered, or nil. The one before it must be complete.
 func (in *intake) take() *batch {
@@ -166,7 +173,7 @@ func (in *intake) complete(term, index uint64, outcomes []state.Outcome) {
 	}
 	clear(b.waiters)
 	*b = batch{data: b.data[:record.BatchHeaderBytes], waiters: b.waiters[:0]}
-	in.spare = b // Only Step's goroutine uses spare.
+	in.spare = b
 }
 
 // age counts a tick against the batches, and gives up on behalf of waiters that have waited too long.
@@ -175,7 +182,7 @@ func (in *intake) age() {
 		if !b.isEmpty() {
 			b.ticks++
 		}
-		return b.ticks >= patienceTicks
+		return b.isOverdue()
 	})
 }
 

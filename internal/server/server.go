@@ -59,11 +59,9 @@ func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Br
 }
 
 func runBroker(ctx context.Context, settings config.Broker, log *slog.Logger, ready func(*broker.Broker)) (err error) {
-	listener, err := settings.Listener.Listen()
-	if err != nil {
+	if _, err := settings.Listener.Resolve(); err != nil {
 		return err
 	}
-	defer listener.Close()
 	release, err := claimStore(settings.StoreDir)
 	if err != nil {
 		return err
@@ -71,7 +69,7 @@ func runBroker(ctx context.Context, settings config.Broker, log *slog.Logger, re
 	defer func() { err = errors.Join(err, release()) }()
 	defer raiseHeapFloor()()
 
-	b, err := broker.Open(broker.Options{Config: settings, Listener: listener, Disk: vfs.OS, Now: time.Now, Log: log})
+	b, err := broker.Open(broker.Options{Config: settings, Listen: settings.Listener.Listen, Disk: vfs.OS, Now: time.Now, Log: log})
 	if err != nil {
 		return err
 	}

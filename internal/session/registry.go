@@ -23,24 +23,36 @@ const (
 type Watcher interface {
 	ProducerJoined(group string, id ID)
 	ProducerLeft(group string, id ID)
-	// ConsumersChanged says that a member joined, left or changed its subscriptions.
-	ConsumersChanged(group string)
+	// MembersChanged says that a consumer joined, left or changed its subscriptions.
+	MembersChanged(group string)
+	// WishesLapsed says that subscriptions with no members have stopped counting.
+	WishesLapsed(group string)
 }
 
 // Registry holds a broker's sessions. It is safe for concurrent use, but the methods that are
 // given a session must be called by the goroutine that handles that session's requests.
 type Registry struct {
 	watcher Watcher
+	now     func() time.Time
 
 	mu       sync.RWMutex
 	lastID   ID
 	sessions map[ID]*Session
-	groups   map[string]map[ID]*Member
+	groups   map[string]*Group
 }
 
-// NewRegistry returns an empty Registry.
-func NewRegistry(watcher Watcher) *Registry {
-	return &Registry{watcher: watcher, sessions: map[ID]*Session{}, groups: map[string]map[ID]*Member{}}
+// NewRegistry returns a Registry with no sessions. The subscriptions of the given
+// groups linger, as if their members had just lost their connections.
+func NewRegistry(watcher Watcher, now func() time.Time, stored []protocol.Consumer) *Registry {
+	r := &Registry{watcher: watcher, now: now, sessions: map[ID]*Session{}, groups: map[string]*Group{}}
+	for _, consumer := range stored {
+		group := new(Group)
+		for _, wanted := range consumer.Subscriptions {
+			group.wish(Compile(wanted)).until = now().Add(Linger)
+		}
+		r.groups[consumer.Group] = group
+	}
+	return r
 }
 
 // Open adds the session of a new connection.
@@ -51,7 +63,7 @@ func (r *Registry) Open(conn *remoting.Conn) *Session {
 	r.lastID++
 	s := &Session{
 		ID: r.lastID, Address: address, conn: conn,
-		producers: map[string]bool{}, consumers: map[string]*Member{}, prompted: map[string]bool{},
+		producers: map[string]bool{}, consumers: map[string]*Member{}, strangerTo: map[string]bool{},
 	}
 	r.sessions[s.ID] = s
 	return s
@@ -72,14 +84,31 @@ func (r *Registry) Get(id ID) *Session {
 	return r.sessions[id]
 }
 
-// Sweep closes the connections of clients that have been silent for IdleLimit.
+// Sweep closes the connections of clients that have been silent for IdleLimit,
+// and drops the subscriptions that have lingered long enough.
 func (r *Registry) Sweep() {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
+	var lapsed []string
+	r.mu.Lock()
 	for _, s := range r.sessions {
 		if s.idleTicks.Add(1) > int32(IdleLimit/SweepInterval) {
 			s.conn.Close()
 		}
+	}
+	for name, group := range r.groups {
+		if next := group.with(group.Members(), r.now()); len(next.Wishes()) < len(group.Wishes()) {
+			r.put(name, next)
+			lapsed = append(lapsed, name)
+		}
+	}
+	r.mu.Unlock()
+	for _, name := range lapsed {
+		r.watcher.WishesLapsed(name)
+	}
+}
+
+func (r *Registry) put(name string, group *Group) {
+	if r.groups[name] = group; group == nil {
+		delete(r.groups, name)
 	}
 }
 
@@ -122,41 +151,34 @@ func (r *Registry) LeaveProducers(s *Session, group string) {
 // LeaveConsumers takes a session out of a consumer group, if it is in it.
 func (r *Registry) LeaveConsumers(s *Session, group string) { r.setMember(s, group, nil) }
 
-func (r *Registry) setMember(s *Session, group string, member *Member) {
-	if s.consumers[group] == member {
+func (r *Registry) setMember(s *Session, name string, member *Member) {
+	if s.consumers[name] == member {
 		return
 	}
+	delete(s.consumers, name)
 	r.mu.Lock()
-	if r.groups[group] == nil {
-		r.groups[group] = map[ID]*Member{}
+	members := slices.DeleteFunc(slices.Clone(r.groups[name].Members()), func(m *Member) bool { return m.Session == s })
+	if member != nil {
+		s.consumers[name], members = member, append(members, member)
+		slices.SortFunc(members, func(a, b *Member) int { return cmp.Compare(a.Session.ID, b.Session.ID) })
 	}
-	s.consumers[group], r.groups[group][s.ID] = member, member
-	if member == nil {
-		delete(s.consumers, group)
-		delete(r.groups[group], s.ID)
-	}
-	if len(r.groups[group]) == 0 {
-		delete(r.groups, group)
-	}
+	r.put(name, r.groups[name].with(members, r.now()))
 	r.mu.Unlock()
-	r.watcher.ConsumersChanged(group)
+	r.watcher.MembersChanged(name)
 }
 
-// Member returns a session's membership of a consumer group, or nil.
-func (r *Registry) Member(s *Session, group string) *Member { return s.consumers[group] }
-
-// Members returns a consumer group's members, oldest session first.
-func (r *Registry) Members(group string) []*Member {
+// Group returns a consumer group as it is now, or nil.
+func (r *Registry) Group(name string) *Group {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(r.groups[group]), func(a, b *Member) int {
-		return cmp.Compare(a.Session.ID, b.Session.ID)
-	})
+	return r.groups[name]
 }
 
-// FirstPrompt reports whether this is the first time that it is asked about a session and a group.
-func (r *Registry) FirstPrompt(s *Session, group string) bool {
-	first := !s.prompted[group]
-	s.prompted[group] = true
-	return first
+// IsNewStranger reports whether a session is outside a consumer group, but only the first time that it is.
+func (r *Registry) IsNewStranger(s *Session, group string) bool {
+	if s.consumers[group] != nil || s.strangerTo[group] {
+		return false
+	}
+	s.strangerTo[group] = true
+	return true
 }

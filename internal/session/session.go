@@ -24,9 +24,9 @@ type Session struct {
 	idleTicks atomic.Int32
 
 	// Only the goroutine that handles the session's requests uses these.
-	producers map[string]bool
-	consumers map[string]*Member
-	prompted  map[string]bool
+	producers  map[string]bool
+	consumers  map[string]*Member
+	strangerTo map[string]bool
 
 	mu      sync.Mutex
 	jobs    []func()

@@ -118,6 +118,13 @@ func (s *State) Consumer(group string) protocol.Consumer {
 	return s.groups.Consumer(group)
 }
 
+// Consumers returns every group's stored subscriptions, which must not be changed.
+func (s *State) Consumers() []protocol.Consumer {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.groups.Consumers()
+}
+
 // Half returns an open half.
 func (s *State) Half(id int64) (txn.Half, bool) {
 	s.mu.RLock()
