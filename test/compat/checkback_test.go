@@ -57,6 +57,7 @@ func TestCheckCarriesTheMessage(t *testing.T) {
 }
 
 func TestFirstCheckGoesByTheBrokersClock(t *testing.T) {
+	t.Parallel()
 	for name, skew := range map[string]time.Duration{"right": 0, "an hour slow": -time.Hour, "an hour fast": time.Hour} {
 		t.Run("the producer's is "+name, func(t *testing.T) {
 			if skew != 0 {
@@ -80,6 +81,7 @@ func TestImmunityTimePutsOffTheFirstCheck(t *testing.T) {
 }
 
 func TestDecidedTransactionIsNoLongerChecked(t *testing.T) {
+	failsOnRocketMQ(t, "each check makes a copy of the half, which the sender's decision leaves open")
 	s := onQuickChecks(t)
 	committed, rolledBack := s.sendHalf("committed"), s.sendHalf("rolled back")
 	s.client.AwaitCheck(rolledBack, 1)
@@ -93,7 +95,7 @@ func TestDecidedTransactionIsNoLongerChecked(t *testing.T) {
 }
 
 func TestSenderIsAskedFirst(t *testing.T) {
-	failsOnRocketMQ(t, "it asks the group's members in turn")
+	failsOnRocketMQ(t, "it checks only once in each interval, and asks the group's members in turn")
 	s := onOwnCluster(t, checkedOnce)
 	var members []*wire.Client
 	for range 4 {
@@ -144,6 +146,7 @@ func (s *scene) abandonHalf(body string) wire.Half {
 }
 
 func TestAbsenceUsesUpNoChecks(t *testing.T) {
+	t.Parallel()
 	for name, comeBack := range returns {
 		t.Run("back "+name, func(t *testing.T) {
 			failsOnRocketMQ(t, "it counts checks that it cannot send, and then discards the message")
@@ -164,6 +167,7 @@ func TestAbsenceUsesUpNoChecks(t *testing.T) {
 }
 
 func TestProducerIsCheckedAsSoonAsItIsBack(t *testing.T) {
+	t.Parallel()
 	for name, comeBack := range returns {
 		t.Run(name, func(t *testing.T) {
 			failsOnRocketMQ(t, "it checks only once in each interval")
@@ -179,6 +183,7 @@ func TestProducerIsCheckedAsSoonAsItIsBack(t *testing.T) {
 }
 
 func TestParkedTransactionIsAskedAboutSlowlyAndCanBeDecided(t *testing.T) {
+	t.Parallel()
 	for name, answered := range map[string]bool{"after silence": false, `after "unknown"`: true} {
 		t.Run(name, func(t *testing.T) {
 			failsOnRocketMQ(t, "it discards the message after the last check")

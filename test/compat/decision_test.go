@@ -108,6 +108,7 @@ func TestSendersCommitWinsWithinTheGracePeriod(t *testing.T) {
 }
 
 func TestChecksRollbackIsAskedAboutAgainAfterTheGracePeriod(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		answer     func(wire.Half) *remoting.Command
 		lateCommit int32
@@ -117,7 +118,7 @@ func TestChecksRollbackIsAskedAboutAgainAfterTheGracePeriod(t *testing.T) {
 		"a second rollback is final": {wire.Half.Rollback, protocol.IllegalOperation, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			failsOnRocketMQ(t, "it never asks again after a check's rollback")
+			failsOnRocketMQ(t, "it has no grace period")
 			s := onQuickChecks(t)
 			half := s.sendHalf("order")
 			first := s.client.AwaitCheck(half, 1)

@@ -43,7 +43,7 @@ func TestBinaryHeaders(t *testing.T) {
 
 	nameServer := wire.Dial(t, s.nameServers[0])
 	nameServer.Encoding = remoting.Binary
-	nameServer.Do(remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", s.topic)))
+	nameServer.Do(routeRequest(s.topic))
 }
 
 func TestUnknownCodeIsUnsupported(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 )
 
 func TestMembersHearOfEachJoinAndLeave(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		leave       func(member *wire.Client, group string)
 		notRocketMQ string

@@ -21,6 +21,7 @@ func (s *scene) restart(end func(*rig.Server) error) {
 
 // Stock consumers do not heartbeat when they reconnect, and their pulls carry no filter.
 func TestPullsGoOnAfterARestartWithoutAHeartbeat(t *testing.T) {
+	t.Parallel()
 	for name, end := range endings {
 		t.Run(name, func(t *testing.T) {
 			failsOnRocketMQ(t, "it keeps subscriptions in memory alone")
@@ -55,7 +56,10 @@ func testStockConsumerGoesOn(t *testing.T, end func(*rig.Server) error, limit ti
 	start := time.Now()
 	s.restart(end)
 	s.fill("c")
-	rig.Within(t, limit-time.Since(start), func() error { return atLeast("messages consumed", len(inbox.Messages()), 3) })
+	rig.Within(t, limit, func() error { return atLeast("messages consumed", len(inbox.Messages()), 3) })
+	if pause := time.Since(start); pause > limit {
+		t.Fatalf("the consumer went on only after %v", pause)
+	}
 	s.wantConsumed(inbox, "a", "b", "c")
 }
 

@@ -88,7 +88,7 @@ func runOnOutsideCluster(m *testing.M) error {
 		return err
 	}
 	defer conn.Close()
-	reply, err := conn.Call(ctx, remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", protocol.AutoCreateTopic)))
+	reply, err := conn.Call(ctx, routeRequest(protocol.AutoCreateTopic))
 	if err != nil {
 		return err
 	}
@@ -145,8 +145,12 @@ func startBroker(t *testing.T, r *rig.Rig, name string, nameServers ...string) *
 }
 
 func rocketMQOptions(settings rig.Settings) rig.RocketMQOptions {
-	// RocketMQ notes decisions in batches, by default every 3 s, and until then checks them back.
-	return rig.RocketMQOptions{Heap: "512m", Settings: settings.With(rig.Settings{"transactionOpBatchInterval": "50"})}
+	return rig.RocketMQOptions{Heap: "512m", Settings: settings.With(rig.Settings{
+		// It notes decisions in batches, by default every 3 s, and until then checks them back.
+		"transactionOpBatchInterval": "50",
+		// By default it refuses a send that has queued for 200 ms, as many do on a busy machine.
+		"brokerFastFailureEnable": "false",
+	})}
 }
 
 // rocketMQTurn keeps tests from starting more Java processes at once than a small machine can run.

@@ -1,13 +1,13 @@
 package compat
 
 import (
-	"errors"
 	"testing"
 	"time"
 
 	"github.com/apache/rocketmq-client-go/v2/admin"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
@@ -15,6 +15,10 @@ import (
 // beforeNextRefresh is a deadline that a stock client misses if it has to wait for its next
 // route refresh or heartbeat, or for a pull to time out. Each of those takes 30 s.
 const beforeNextRefresh = 25 * time.Second
+
+func routeRequest(topic string) *remoting.Command {
+	return remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", topic))
+}
 
 func (s *scene) route(topic string) protocol.Route {
 	s.t.Helper()
@@ -25,10 +29,7 @@ func (s *scene) route(topic string) protocol.Route {
 
 func (s *scene) wantNoRoute(topic string) {
 	s.t.Helper()
-	_, err := rig.Route(s.t.Context(), s.nameServers[0], topic)
-	if refusal, ok := errors.AsType[*protocol.Error](err); !ok || refusal.Code != protocol.NoTopic {
-		s.t.Fatalf("asking for the route gave %v, want code %d", err, protocol.NoTopic)
-	}
+	want(s.t, "the reply to a request for the route", wire.Dial(s.t, s.nameServers[0]).Call(routeRequest(topic)).Code, protocol.NoTopic)
 }
 
 func TestFirstSendCreatesItsTopic(t *testing.T) {
@@ -49,14 +50,14 @@ func TestFirstHalfCreatesItsTopic(t *testing.T) {
 }
 
 func TestCreatedTopicIsRoutableAtOnce(t *testing.T) {
-	failsOnRocketMQ(t, "it tells the NameServers of a new topic only after replying")
 	s := onAnyCluster(t)
+	nameServer := wire.Dial(t, s.nameServers[0])
 	for range 50 {
 		byRequest, bySend := newName("topic"), newName("topic")
 		s.client.CreateTopic(byRequest, 3, protocol.PermReadWrite)
-		rig.Must(t, rig.InRoute(t.Context(), s.nameServers[0], byRequest, s.brokerAddr))
+		nameServer.Do(routeRequest(byRequest))
 		s.client.Send(wire.Message{Topic: bySend, Body: "order"})
-		rig.Must(t, rig.InRoute(t.Context(), s.nameServers[0], bySend, s.brokerAddr))
+		nameServer.Do(routeRequest(bySend))
 	}
 }
 

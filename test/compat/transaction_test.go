@@ -94,6 +94,7 @@ func TestCheckBackDecidesWhatTheSenderLeftOpen(t *testing.T) {
 }
 
 func TestSlowLocalTransactionOvertakenByACheck(t *testing.T) {
+	t.Parallel()
 	for name, answer := range map[string]outcome{"that commits": stock.Commit, "that finds no row": stock.Rollback} {
 		t.Run(name, func(t *testing.T) {
 			if answer == stock.Commit {

@@ -82,6 +82,7 @@ func wantStartOrPullToFail(t *testing.T, server *rig.Server, segment string) {
 }
 
 func TestFlippedByteInASealedSegment(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		text string
 		half bool
@@ -114,6 +115,7 @@ func TestFlippedByteInASealedSegment(t *testing.T) {
 }
 
 func TestFlippedByteInTheOpenSegment(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		end            func(*rig.Server) error
 		followingBytes int

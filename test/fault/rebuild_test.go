@@ -68,6 +68,7 @@ func populate(t *testing.T, server *rig.Server, topic string) (open []wire.Half)
 }
 
 func TestCommitLogIsTheWholeTruth(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		end  func(*rig.Server) error
 		harm func(path string) error

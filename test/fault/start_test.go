@@ -38,6 +38,7 @@ func wantQueue(t *testing.T, server *rig.Server, bodies ...string) {
 }
 
 func TestRocketMQStoreIsRefusedAndLeftUntouched(t *testing.T) {
+	t.Parallel()
 	log := &fstest.MapFile{Data: []byte("\x00\x00\x00\x64\xda\xa3\x20\xa7")}
 	for name, store := range map[string]fstest.MapFS{
 		"whole": {
@@ -108,6 +109,7 @@ func rerunIsolated(t *testing.T) {
 }
 
 func TestCleanStopKeepsWhatWasNotYetSynced(t *testing.T) {
+	t.Parallel()
 	for _, flush := range []string{"SYNC_FLUSH", "ASYNC_FLUSH"} {
 		t.Run(flush, func(t *testing.T) {
 			t.Parallel()
