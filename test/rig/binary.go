@@ -20,7 +20,7 @@ func Binary() (string, error) {
 }
 
 var buildOnce = sync.OnceValues(func() (string, error) {
-	root, err := checkout()
+	root, err := Checkout()
 	if err != nil {
 		return "", err
 	}
@@ -50,8 +50,8 @@ func visitSources(root string) error {
 	return err
 }
 
-// checkout returns the root of the module that the working directory is in.
-func checkout() (string, error) {
+// Checkout returns the root of the module that the working directory is in.
+func Checkout() (string, error) {
 	output, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/escrowmq/escrowmq").Output()
 	if err != nil {
 		return "", fmt.Errorf("this must run inside a checkout of EscrowMQ: %w", err)

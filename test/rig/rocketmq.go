@@ -112,7 +112,7 @@ func (r *Rig) newRocketMQ(kind, mainClass, heap string) (*Server, ports, error) 
 // InstallRocketMQ runs rocketmq/install.sh, which downloads RocketMQ unless it is there
 // already, and returns the folder of its jars.
 func InstallRocketMQ() (string, error) {
-	root, err := checkout()
+	root, err := Checkout()
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,39 @@
+LINTER_VERSION := v2.15.0
+LINTER := build/tools/golangci-lint-$(LINTER_VERSION)
+
+.PHONY: build test lint soak bench tools
+
+build:
+	CGO_ENABLED=0 go build -o build/escrowmq ./cmd/escrowmq
+
+# The stock client has data races of its own, so the suites that use it run without the detector.
+test:
+	go mod download
+	go test ./...
+	go test -race $$(go list ./... | grep -v /test/)
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster
+
+lint: $(LINTER)
+	test/rig/need.sh shellcheck
+	go mod tidy -diff
+	go vet ./...
+	$(LINTER) run ./...
+	git ls-files '*.sh' .ci/run | xargs shellcheck
+
+soak: tools
+	SIM_SEEDS=10000 go test -count=1 -timeout=1h ./test/sim
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/rocketmq
+
+bench: tools
+	test/rig/isolated.sh go run ./test/bench $(BENCHFLAGS)
+
+# What running Apache RocketMQ takes.
+tools:
+	test/rig/need.sh java mvn ip
+	test/rig/rocketmq/install.sh
+	go mod download
+
+$(LINTER):
+	@echo "Installing golangci-lint into build/tools."
+	GOBIN=$(CURDIR)/build/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	mv build/tools/golangci-lint $@
