@@ -18,6 +18,8 @@ const (
 type reader struct {
 	*state.Reader
 	entries []consumequeue.Entry
+	picked  []consumequeue.Entry
+	offsets []int64 // of picked
 	wire    []byte
 }
 
@@ -25,36 +27,51 @@ type reader struct {
 // past all that it has dealt with. With an error, it returns those that came before it.
 func (b *Broker) collect(r *reader, p *pull, q queue, wanted *filter.Filter) (wire []byte, err error) {
 	r.wire = r.wire[:0]
-	count, scanned, scannedBytes := 0, 0, 0
-	for p.next < q.end && scanned < maxScanEntries {
-		limit := max(p.maxRecords, scanned) // The more has been passed over, the further it looks ahead.
-		var first int64
-		if first, r.entries, err = b.state.Entries(q.number, p.next, int(min(int64(limit), q.end-p.next)), r.entries); err != nil {
+	for count, readBytes := 0, 0; count < p.maxRecords && readBytes < maxScanBytes; {
+		end, err := b.pick(r, q, p.next, wanted, p.maxRecords-count, p.maxBytes-len(r.wire))
+		if err != nil || end == p.next || count > 0 && len(r.picked) > 0 && len(r.wire)+int(r.picked[0].Size) > p.maxBytes {
 			return r.wire, err
 		}
-		for p.next = first; p.next < min(q.end, first+int64(len(r.entries))); p.next++ {
-			e := r.entries[p.next-first]
-			if scanned++; !wanted.MayMatch(e.Tag) {
-				continue
+		for i, m := range r.Messages(r.picked) {
+			e, offset := r.picked[i], r.offsets[i]
+			if readBytes += int(e.Size); wanted.Match(string(m.Properties)) {
+				r.wire = b.queued(m, e, offset).Append(r.wire)
+				count++
 			}
-			if count > 0 && len(r.wire)+int(e.Size) > p.maxBytes || scannedBytes > maxScanBytes {
-				return r.wire, nil
-			}
-			m, err := r.Message(e.Body, e.Size)
-			if err != nil {
-				return r.wire, err
-			}
-			if scannedBytes += int(e.Size); !wanted.Match(string(m.Properties)) {
-				continue
-			}
-			r.wire = b.queued(m, e, p.next).Append(r.wire)
-			if count++; count == p.maxRecords {
-				p.next++
-				return r.wire, nil
-			}
+			p.next = offset + 1
+		}
+		if r.Err() != nil {
+			return r.wire, r.Err()
+		}
+		if p.next = end; len(r.picked) == 0 {
+			break
 		}
 	}
 	return r.wire, nil
+}
+
+// pick looks through a queue's entries from an offset on, for up to so many that may pass a filter, and
+// so many bytes of them beyond the first. It returns how far it looked.
+func (b *Broker) pick(r *reader, q queue, from int64, wanted *filter.Filter, count, bytes int) (end int64, err error) {
+	r.picked, r.offsets = r.picked[:0], r.offsets[:0]
+	for end = from; end < q.end && end-from < maxScanEntries; {
+		limit := min(max(int64(count), end-from), q.end-end) // The more it has passed over, the further it looks ahead.
+		if end, r.entries, err = b.state.Entries(q.number, end, int(limit), r.entries); err != nil {
+			return from, err
+		}
+		for _, e := range r.entries {
+			if wanted.MayMatch(e.Tag) {
+				if bytes -= int(e.Size); bytes < 0 && len(r.picked) > 0 {
+					return end, nil
+				}
+				r.picked, r.offsets = append(r.picked, e), append(r.offsets, end)
+			}
+			if end++; len(r.picked) == count {
+				return end, nil
+			}
+		}
+	}
+	return end, nil
 }
 
 // queued fills in what a message has by its place in a queue. The store host is this broker,

@@ -114,7 +114,7 @@ func (b *Broker) servePull(p *pull) error {
 		return err
 	// A pull that has waited goes on waiting while only unwanted messages come,
 	// rather than making a round trip for each.
-	case p.next == q.end && (p.waited || !progressed) && time.Now().Before(p.deadline):
+	case p.next >= q.end && (p.waited || !progressed) && time.Now().Before(p.deadline):
 		return b.hold(p, q)
 	case progressed:
 		p.reply(protocol.PullAgain, q, nil)

@@ -4,8 +4,8 @@
 // An entry is found by its index, and any byte of it by its position: the running sum of
 // the sizes of all frames before it, which is the same on every replica.
 //
-// One goroutine owns a Log and makes all calls, except that any may call Read, Damaged and
-// Sealed. Nothing appended is durable before Sync returns. After any error from a method
+// One goroutine owns a Log and makes all calls, except that any may call Gather, Damaged,
+// Sealed and EntriesOf. Nothing appended is durable before Sync returns. After any error from a method
 // that writes, the owner must stop: what reached the disk is known again only after Open.
 package commitlog
 
@@ -25,6 +25,13 @@ const FormatVersion = 1
 const (
 	smallFrameBytes = 32 << 10
 	paddingBytes    = 256 << 10
+)
+
+// Writing into pages that were just freed is two or three times as fast as into ever new ones.
+// So the page cache is told, a step at a time, to drop what lies this far behind the head.
+const (
+	cachedBytes  = 1 << 30
+	uncacheBytes = 4 << 20
 )
 
 // Kind is what an entry holds. The log itself does not care.
@@ -53,7 +60,7 @@ type Log struct {
 	readers *vfs.Readers
 	hard    hardStateFile
 
-	mu       sync.RWMutex // guards the next two against Read; the owner may read them without it
+	mu       sync.RWMutex // guards the next two against readers; the owner may read them without it
 	segments []Segment    // oldest first; the last is open
 	tail     tail
 
@@ -62,6 +69,7 @@ type Log struct {
 	head      mark     // after the last frame
 	synced    int64    // the position up to which frames are durable
 	cursor    mark     // where the last read of entries from disk stopped
+	uncached  int64    // the position before which the page cache has been let go
 	buffer    []byte
 }
 
@@ -102,7 +110,18 @@ func (l *Log) Append(e Entry) error {
 	l.tail.add(l.head.position, e)
 	l.mu.Unlock()
 	l.head = header.end()
+	l.uncache()
 	return nil
+}
+
+func (l *Log) uncache() {
+	if behind := l.head.position - cachedBytes; behind-l.uncached >= uncacheBytes {
+		// Only whole pages are dropped, and they can be huge, so each step overlaps the last.
+		segment := l.segmentAt(l.uncached)
+		start := max(0, segment.offsetOf(l.uncached)-uncacheBytes)
+		l.disk.Uncache(segment.path, Extent{Start: start, Size: 2 * uncacheBytes})
+		l.uncached += uncacheBytes
+	}
 }
 
 // Sync makes everything appended durable.

@@ -76,9 +76,14 @@ func TestTheLogBehavesAsAListThatKeepsWhatWasSynced(t *testing.T) {
 				must(t, err)
 				term, err := l.Term(model[i].Index)
 				must(t, err)
-				data, err := l.Read(positions[i], len(model[i].Data), new([]byte))
+				var extents []Extent
+				var want []byte
+				for _, j := range rapid.SliceOfN(rapid.IntRange(0, len(model)-1), 1, 5).Draw(t, "gathered") {
+					extents, want = append(extents, Extent{Start: positions[j], Size: len(model[j].Data)}), append(want, model[j].Data...)
+				}
+				data, err := l.Gather(nil, extents)
 				must(t, err)
-				if !reflect.DeepEqual(entries, model[i:]) || term != model[i].Term || !bytes.Equal(data, model[i].Data) {
+				if !reflect.DeepEqual(entries, model[i:]) || term != model[i].Term || !bytes.Equal(data, want) {
 					t.Fatalf("the log from entry %d on is not what was appended", i+1)
 				}
 			},

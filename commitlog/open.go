@@ -34,6 +34,7 @@ func Open(disk vfs.FS, dir string, log *slog.Logger) (*Log, error) {
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
+	l.uncached = max(0, l.head.position-cachedBytes)
 	return l, nil
 }
 

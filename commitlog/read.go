@@ -7,28 +7,39 @@ import (
 	"iter"
 	"slices"
 	"sort"
+
+	"github.com/escrowmq/escrowmq/internal/vfs"
 )
 
-// Read returns size bytes from a position, unchecked: records carry their own checksums.
-// They are either in scratch, which it grows as needed, or shared and not to be changed.
-func (l *Log) Read(position int64, size int, scratch *[]byte) ([]byte, error) {
-	l.mu.RLock()
-	if recent := l.tail.bytesAt(position, size); recent != nil {
-		l.mu.RUnlock()
-		return recent, nil
-	}
-	segment := l.segmentAt(position)
-	l.mu.RUnlock()
+// Extent is a run of bytes of one entry, which starts at a position.
+type Extent = vfs.Extent
 
-	*scratch = slices.Grow((*scratch)[:0], size)[:size]
-	err := l.readers.ReadAt(segment.path, *scratch, segment.offsetOf(position))
-	if errors.Is(err, io.EOF) {
-		return nil, segment.damaged(position, "the file ends early")
+// Gather appends some extents to dst, and on an error those before it. They are not checked:
+// records carry their own checksums. It uses extents as scratch space.
+func (l *Log) Gather(dst []byte, extents []Extent) (_ []byte, err error) {
+	for len(extents) > 0 && err == nil {
+		l.mu.RLock()
+		recent, segment := l.tail.bytesAt(extents[0]), l.segmentAt(extents[0].Start)
+		l.mu.RUnlock()
+		if recent != nil {
+			dst, extents = append(dst, recent...), extents[1:]
+			continue
+		}
+
+		// The extents were in the log before the segment was looked up, so if it is open it has all that follow.
+		position, count := extents[0].Start, 0
+		for ; count == 0 || count < len(extents) && segment.has(extents[count].Start); count++ {
+			extents[count].Start = segment.offsetOf(extents[count].Start)
+		}
+		if dst, err = l.readers.Gather(segment.path, dst, extents[:count]...); errors.Is(err, io.EOF) {
+			err = segment.damaged(position, "the file ends before the records from here on do")
+		}
+		extents = extents[count:]
 	}
-	return *scratch, err
+	return dst, err
 }
 
-// Damaged returns a *CorruptionError for bytes from Read that failed their check.
+// Damaged returns a *CorruptionError for bytes from Gather that failed their check.
 func (l *Log) Damaged(position int64, cause error) error {
 	l.mu.RLock()
 	defer l.mu.RUnlock()

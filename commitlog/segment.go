@@ -109,6 +109,10 @@ func (s *Segment) seal(next Segment) {
 	s.Stamp = uint64(s.salt)<<32 | uint64(next.before.checksum)
 }
 
+func (s *Segment) has(position int64) bool {
+	return position >= s.Base && (position < s.End || s.End == 0)
+}
+
 // offsetOf returns where in the segment's file a position lies.
 func (s *Segment) offsetOf(position int64) int64 { return segmentHeaderBytes + position - s.Base }
 

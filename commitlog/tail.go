@@ -37,8 +37,9 @@ func (t *tail) entry(index uint64) (Entry, bool) {
 	return t.entries[index-t.entries[0].Index].Entry, true
 }
 
-// bytesAt returns size bytes from a position, or nil unless one entry of the tail has them all.
-func (t *tail) bytesAt(position int64, size int) []byte {
+// bytesAt returns an extent, or nil unless one entry of the tail has it all.
+func (t *tail) bytesAt(extent Extent) []byte {
+	position, size := extent.Start, extent.Size
 	if len(t.entries) == 0 || position < t.entries[0].dataPosition {
 		return nil
 	}

@@ -135,8 +135,8 @@ func (p *part) failure(err error) error {
 }
 
 func (x *Index) readBlock(p *part, at int64, size int, seed uint32) ([]byte, error) {
-	block := make([]byte, size)
-	if err := x.readers.ReadAt(p.path, block, at); err != nil {
+	block, err := x.readers.Gather(p.path, nil, vfs.Extent{Start: at, Size: size})
+	if err != nil {
 		return nil, p.failure(err)
 	}
 	block, ok := codec.CutChecksum(block, seed)
@@ -162,9 +162,11 @@ func (x *Index) slot(p *part, queue ID) (slot, error) {
 }
 
 func (x *Index) readEntries(p *part, s slot, queue ID, offset int64, limit int, buffer []Entry) ([]Entry, error) {
-	blocks := make([]byte, min(int64(limit), s.end()-offset)*entryBytes)
-	at := headerBytes + int64(p.queues)*slotBytes + (s.before+offset-s.first)*entryBytes
-	if err := x.readers.ReadAt(p.path, blocks, at); err != nil {
+	blocks, err := x.readers.Gather(p.path, nil, vfs.Extent{
+		Start: headerBytes + int64(p.queues)*slotBytes + (s.before+offset-s.first)*entryBytes,
+		Size:  int(min(int64(limit), s.end()-offset)) * entryBytes,
+	})
+	if err != nil {
 		return nil, p.failure(err)
 	}
 	le, entries := binary.LittleEndian, buffer[:0]

@@ -68,6 +68,10 @@ func Int[N Integer](c *Codec, n *N) {
 		c.buffer = binary.AppendVarint(c.buffer, int64(*n))
 		return
 	}
+	if len(c.buffer) > 0 && c.buffer[0] < 0x80 { // Most are small.
+		*n, c.buffer = N(int64(c.buffer[0]>>1)^-int64(c.buffer[0]&1)), c.buffer[1:]
+		return
+	}
 	value, width := binary.Varint(c.buffer)
 	if *n = N(value); width <= 0 {
 		c.fail()
@@ -102,15 +106,6 @@ func (c *Codec) Hash64(h *uint64) {
 		*h = binary.LittleEndian.Uint64(c.take(8))
 	} else {
 		c.buffer = binary.LittleEndian.AppendUint64(c.buffer, *h)
-	}
-}
-
-// Fixed codes len(b) bytes, with no length before them.
-func (c *Codec) Fixed(b []byte) {
-	if c.reading {
-		copy(b, c.take(len(b)))
-	} else {
-		c.buffer = append(c.buffer, b...)
 	}
 }
 

@@ -103,12 +103,10 @@ func (m *Message) Append(dst []byte) []byte {
 }
 
 func appendHost(dst []byte, host netip.AddrPort) []byte {
-	address := host.Addr().As16()
-	if host.Addr().Is6() {
-		dst = append(dst, address[:]...)
-	} else {
-		dst = append(dst, address[12:]...)
+	if !host.Addr().IsValid() {
+		dst = append(dst, 0, 0, 0, 0)
 	}
+	dst, _ = host.Addr().WithZone("").AppendBinary(dst) // It cannot fail.
 	return binary.BigEndian.AppendUint32(dst, uint32(host.Port()))
 }
 

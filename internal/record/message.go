@@ -60,10 +60,14 @@ func (h *Half) code(c *codec.Codec) {
 
 // codeHost codes 4 or 16 bytes of address, and a port.
 func codeHost(c *codec.Codec, host *netip.AddrPort) {
-	whole, port := host.Addr().As16(), host.Port()
-	width := c.Length(host.Addr().BitLen() / 8)
-	address := whole[len(whole)-min(width, len(whole)):]
-	c.Fixed(address)
+	var (
+		address []byte
+		port    uint16
+	)
+	if !c.Reading() {
+		address, port = host.Addr().AsSlice(), host.Port()
+	}
+	c.Bytes(&address)
 	if codec.Int(c, &port); c.Reading() {
 		parsed, _ := netip.AddrFromSlice(address)
 		*host = netip.AddrPortFrom(parsed, port)

@@ -178,12 +178,17 @@ type Responder struct {
 }
 
 // Responder returns the way to answer request, which does nothing if request is one-way.
-// Replies use the request's header encoding.
+// Replies use the request's header encoding, except that the Go and Java clients read either,
+// and binary is cheaper for both ends.
 func (c *Conn) Responder(request *Command) Responder {
 	if request.IsOneWay() {
 		return Responder{}
 	}
-	return Responder{conn: c, opaque: request.Opaque, encoding: request.Encoding}
+	responder := Responder{conn: c, opaque: request.Opaque, encoding: request.Encoding}
+	if request.Language == Go || request.Language == Java {
+		responder.encoding = Binary
+	}
+	return responder
 }
 
 // Awaited reports whether anybody reads the answer.

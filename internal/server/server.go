@@ -67,7 +67,7 @@ func runBroker(ctx context.Context, settings config.Broker, log *slog.Logger, re
 		return err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	defer raiseHeapFloor()()
+	defer tendHeap()()
 
 	b, err := broker.Open(broker.Options{Config: settings, Listen: settings.Listener.Listen, Disk: vfs.OS, Now: time.Now, Log: log})
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
-	"github.com/escrowmq/escrowmq/internal/record"
 )
 
 // Bounds returns the offset of a queue's oldest message, and the offset that its next will get.
@@ -32,49 +31,4 @@ func (s *State) mend(err error) error {
 	}
 	s.chores.add(damage.Segment, func() error { return s.rebuild(damage.Segment) })
 	return fmt.Errorf("%w; it is being rebuilt", err)
-}
-
-// Reader reads messages from the log, reusing its memory. It is for one goroutine.
-type Reader struct {
-	state   *State
-	scratch []byte
-	message record.Message
-}
-
-// NewReader returns a Reader.
-func (s *State) NewReader() *Reader { return &Reader{state: s} }
-
-// Message returns the message at a position that a queue or a table points to. It is valid
-// until the next call. Damage is reported as a *commitlog.CorruptionError, never returned as data.
-func (r *Reader) Message(position int64, size uint32) (*record.Message, error) {
-	log := r.state.config.CommitLog
-	data, err := log.Read(position, int(size), &r.scratch)
-	if err != nil {
-		return nil, err
-	}
-	raw, err := record.Check(data)
-	if err == nil {
-		err = raw.Decode(&r.message)
-	}
-	if err != nil {
-		return nil, log.Damaged(position, err)
-	}
-	return &r.message, nil
-}
-
-// Claimed is Message for a position on a client's word alone: it returns nil unless the
-// bytes there read as a message. Even then they may be part of another message's body.
-func (r *Reader) Claimed(position int64) *record.Message {
-	r.state.mu.RLock()
-	room := min(r.state.end-position, record.MaxBytes)
-	r.state.mu.RUnlock()
-	if position < 0 || room < record.HeaderBytes {
-		return nil
-	}
-	header, err := r.state.config.CommitLog.Read(position, record.HeaderBytes, &r.scratch)
-	if err != nil || int64(record.Size(header)) > room {
-		return nil
-	}
-	m, _ := r.Message(position, uint32(record.Size(header)))
-	return m
 }

@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,4 +13,11 @@ func (f osFile) Sync() error {
 		return &fs.PathError{Op: "sync", Path: f.Name(), Err: err}
 	}
 	return nil
+}
+
+func (osFS) Uncache(path string, part Extent) {
+	if file, err := os.Open(path); err == nil {
+		defer file.Close()
+		_ = unix.Fadvise(int(file.Fd()), part.Start, int64(part.Size), unix.FADV_DONTNEED)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 )
 
 // FS is a file system. Missing files give errors that match fs.ErrNotExist.
@@ -17,6 +18,10 @@ type FS interface {
 	Create(path string) (File, error)
 	// Open opens an existing file for reading and writing.
 	Open(path string) (File, error)
+	// OpenForReading opens an existing file for many small reads, for a short while.
+	OpenForReading(path string) (ReadableFile, error)
+	// Uncache hints that a part of a file will not be read soon.
+	Uncache(path string, part Extent)
 	Remove(path string) error
 	Rename(from, to string) error
 	// List returns the sorted names in a folder.
@@ -26,11 +31,48 @@ type FS interface {
 	SyncDir(dir string) error
 }
 
-// File is an open file, safe for concurrent use. After Close, its errors match fs.ErrClosed.
+// Extent is a run of bytes.
+type Extent struct {
+	Start int64
+	Size  int
+}
+
+// ReadableFile is an open file, safe for concurrent use. After Close, its errors match fs.ErrClosed.
+type ReadableFile interface {
+	io.Closer
+	// Gather appends some extents of the file to dst, and on an error those before it.
+	// If the file is too short, the error is io.EOF.
+	Gather(dst []byte, extents []Extent) ([]byte, error)
+}
+
+// Plain is the ReadableFile that does one read for each extent.
+type Plain struct {
+	File interface {
+		io.ReaderAt
+		io.Closer
+	}
+}
+
+// Close implements ReadableFile.
+func (p Plain) Close() error { return p.File.Close() }
+
+// Gather implements ReadableFile.
+func (p Plain) Gather(dst []byte, extents []Extent) ([]byte, error) {
+	for _, extent := range extents {
+		grown := slices.Grow(dst, extent.Size)[:len(dst)+extent.Size]
+		if _, err := p.File.ReadAt(grown[len(dst):], extent.Start); err != nil {
+			return dst, err
+		}
+		dst = grown
+	}
+	return dst, nil
+}
+
+// File is a file that is open for reading and writing.
 type File interface {
+	io.Closer
 	io.ReaderAt
 	io.WriterAt
-	io.Closer
 	Size() (int64, error)
 	Truncate(size int64) error
 	Sync() error

@@ -2,8 +2,10 @@ package compat
 
 import (
 	"testing"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
 
@@ -73,4 +75,27 @@ func TestPullOnANewConnectionUsesTheGroupsSubscription(t *testing.T) {
 	s.fillTagged("a", "b")
 	s.client.JoinConsumers(s.group, s.topic, "b")
 	wantSame(t, "what was pulled", wire.Bodies(s.dial().Read(wire.Pull{Topic: s.topic, Group: s.group})), []string{"[b]"})
+}
+
+func TestAReconnectedMemberIsNotServedWithAnothersFilter(t *testing.T) {
+	failsOnRocketMQ(t, "it keeps one subscription for the whole group")
+	s := onAnyCluster(t)
+	s.fillTagged("a", "b")
+	s.client.JoinConsumers(s.group, s.topic, "a")
+	other := s.dial()
+	other.JoinConsumers(s.group, s.topic, "b")
+	other.Close()
+	rig.Eventually(t, func() error { return atLeast("members gone", 2-len(s.client.Members(s.group)), 1) })
+	want(t, "the code", s.dial().Pull(wire.Pull{Topic: s.topic, Group: s.group}).Code, protocol.NoSubscription)
+}
+
+func TestAHeldPullGoesByTheLatestHeartbeat(t *testing.T) {
+	failsOnRocketMQ(t, "it wakes a held pull only for the tags that it came with")
+	s := onAnyCluster(t)
+	s.client.JoinConsumers(s.group, s.topic, "a")
+	reply := s.client.Go(wire.Pull{Topic: s.topic, Group: s.group, Hold: time.Hour}.Request())
+	s.client.Pull(wire.Pull{Topic: s.topic}) // A connection's pulls are served in order, so the first is now held.
+	s.client.JoinConsumers(s.group, s.topic, "a || b")
+	s.fillTagged("b")
+	wantSame(t, "what was pulled", wire.Bodies(s.client.Pulled(reply()).Messages), []string{"[b]"})
 }

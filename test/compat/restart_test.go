@@ -42,9 +42,11 @@ func TestStockConsumerGoesOnAfterSIGTERM(t *testing.T) {
 	testStockConsumerGoesOn(t, (*rig.Server).Stop, beforeNextRefresh)
 }
 
-// The client does not notice that the socket of its held pull has closed, and waits 30 s for it.
+// The client does not notice that the socket of its held pull has closed, and would wait 30 s for it.
+// But it flushes its offsets, and the broker then makes it start its queues afresh.
 func TestStockConsumerGoesOnAfterAKill(t *testing.T) {
-	testStockConsumerGoesOn(t, (*rig.Server).Kill, 2*rig.Patience)
+	failsOnRocketMQ(t, "it leaves the client to wait for its held pull")
+	testStockConsumerGoesOn(t, (*rig.Server).Kill, beforeNextRefresh)
 }
 
 func testStockConsumerGoesOn(t *testing.T, end func(*rig.Server) error, limit time.Duration) {
@@ -52,6 +54,7 @@ func testStockConsumerGoesOn(t *testing.T, end func(*rig.Server) error, limit ti
 	inbox := s.consumer(s.group, "*")
 	s.fill("a", "b")
 	s.wantConsumed(inbox, "a", "b")
+	s.awaitGroupOffset(2)
 
 	start := time.Now()
 	s.restart(end)

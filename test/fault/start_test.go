@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -126,5 +127,18 @@ func TestCleanStopKeepsWhatWasNotYetSynced(t *testing.T) {
 				t.Fatalf("the group's offset is %d, want 1", got)
 			}
 		})
+	}
+}
+
+func TestASecondBrokerOfTheSameNameGivesUp(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t)
+	first, err := r.Serve(nil)
+	rig.Must(t, err)
+	rig.Must(t, first.Start())
+	second, err := r.Broker(nil, first.NameServerAddr)
+	rig.Must(t, err)
+	if err := second.Start(); err == nil || !strings.Contains(second.Log(), "in use by the broker at "+first.BrokerAddr) {
+		t.Fatalf("got %v", err)
 	}
 }

@@ -99,6 +99,15 @@ func (d *Disk) Open(path string) (vfs.File, error) {
 	return &file{disk: d, node: d.names[path]}, nil
 }
 
+// OpenForReading implements vfs.FS.
+func (d *Disk) OpenForReading(path string) (vfs.ReadableFile, error) {
+	file, err := d.Open(path)
+	return vfs.Plain{File: file}, err
+}
+
+// Uncache implements vfs.FS.
+func (d *Disk) Uncache(string, vfs.Extent) {}
+
 // Remove implements vfs.FS.
 func (d *Disk) Remove(path string) error {
 	return d.change(func() error {
