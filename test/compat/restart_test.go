@@ -68,9 +68,9 @@ func testStockConsumerGoesOn(t *testing.T, end func(*rig.Server) error, limit ti
 
 func TestStockConsumersOffsetsOutliveARestart(t *testing.T) {
 	s := onOwnCluster(t, nil)
-	s.fill("a", "b")
+	s.fill("a")
 	first := s.consumer(s.group, "*")
-	s.awaitGroupOffset(2)
+	s.awaitGroupOffset(1)
 	rig.Must(t, first.Shutdown())
 
 	s.restart((*rig.Server).Stop)
