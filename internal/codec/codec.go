@@ -80,6 +80,14 @@ func Int[N Integer](c *Codec, n *N) {
 	c.buffer = c.buffer[width:]
 }
 
+// Delta codes n as its difference from a number that is near it.
+func (c *Codec) Delta(n *int64, near int64) {
+	difference := *n - near
+	if Int(c, &difference); c.reading {
+		*n = near + difference
+	}
+}
+
 // Bool codes a boolean.
 func (c *Codec) Bool(b *bool) {
 	n := 0
@@ -107,6 +115,12 @@ func (c *Codec) Hash64(h *uint64) {
 	} else {
 		c.buffer = binary.LittleEndian.AppendUint64(c.buffer, *h)
 	}
+}
+
+// Hash128 codes 128 random bits.
+func (c *Codec) Hash128(h *[2]uint64) {
+	c.Hash64(&h[0])
+	c.Hash64(&h[1])
 }
 
 // Length codes the length of a collection whose elements take a byte or more each.
@@ -167,6 +181,9 @@ func Slice[E any](c *Codec, s *[]E, element func(*E, *Codec)) {
 		element(&(*s)[i], c)
 	}
 }
+
+// Ints codes a slice of integers.
+func Ints[N Integer](c *Codec, s *[]N) { Slice(c, s, func(n *N, c *Codec) { Int(c, n) }) }
 
 // Map codes a map in order of its keys, so that equal maps give equal bytes.
 func Map[K cmp.Ordered, V any](c *Codec, m *map[K]V, pair func(*K, *V)) {
