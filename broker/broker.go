@@ -60,8 +60,14 @@ type Broker struct {
 	offsets       recentOffsets
 	subscriptions loggedSubscriptions
 
-	reviews           sync.WaitGroup // of late decisions
+	timerAdded   nudge
+	handoffAdded nudge
+	disk         diskSpace
+
+	tasks             sync.WaitGroup // short-lived goroutines
+	reviewing         sync.Mutex
 	contraryDecisions atomic.Int64
+	filterErrors      sync.Map // of *atomic.Int64, by group
 }
 
 // Open opens the store and the port. The caller must then call Run, which closes them.
@@ -90,6 +96,9 @@ func Open(options Options) (_ *Broker, err error) {
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
 	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
 	b.checks.start(b.config, b.state)
+	b.timerAdded, b.handoffAdded = make(nudge, 1), make(nudge, 1)
+	b.disk.fs = options.Disk
+	b.watchDisk()
 	b.replica.Observe(b.applied)
 
 	self := protocol.BrokerInfo{Cluster: b.config.Cluster, Name: b.config.Name, Address: b.address}
@@ -106,6 +115,10 @@ func (b *Broker) Address() string { return b.address }
 // applied passes on what an entry did.
 func (b *Broker) applied(effects *state.Effects) {
 	b.checks.follow(effects.Halves)
+	b.timersAdded(effects.FirstDue)
+	if effects.Handoffs {
+		b.handoffAdded.send()
+	}
 	for _, queue := range effects.Grown {
 		b.held.wake(queue)
 	}
@@ -123,6 +136,8 @@ func (b *Broker) Run(ctx context.Context, ready func()) error {
 	})
 	stopLoops := start(
 		everyOrWhen(checkTick, b.checks.nudge, b.sendChecks),
+		b.timerLoop, b.handoffLoop, b.retentionLoop,
+		every(diskTick, b.watchDisk),
 		every(offsetInterval, b.logOffsets),
 		every(session.SweepInterval, b.sessions.Sweep),
 	)
@@ -144,6 +159,6 @@ func (b *Broker) Run(ctx context.Context, ready func()) error {
 	b.logOffsets()
 	_ = b.replica.Flush() // If it fails, so does Run.
 	stopWriting()
-	b.reviews.Wait()
+	b.tasks.Wait()
 	return errors.Join(refusal, failure, b.replica.Close())
 }

@@ -99,7 +99,7 @@ func (b *Broker) sendCheck(to *session.Session, check txn.Check) {
 	}
 	reader := b.readers.Get().(*reader)
 	defer b.readers.Put(reader)
-	m, err := reader.Message(half.Body, half.Size)
+	m, err := reader.Held(half.Message)
 	if err != nil {
 		b.log.Error("cannot check a transaction", "position", check.Half, "error", err)
 		return

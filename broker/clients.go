@@ -29,7 +29,7 @@ func (b *Broker) heartbeat(r request) error {
 	if !b.subscriptionsAreStored() {
 		refusal = cmp.Or(refusal, unwritten(b.replica.Flush()))
 	}
-	answer(r.to, refusal)
+	b.answer(r.caller, refusal)
 	return nil
 }
 
@@ -64,7 +64,7 @@ func (b *Broker) groupMembers(r request) error {
 		return protocol.Errorf(protocol.SystemError, "the group %.200q has no members", group)
 	}
 	slices.Sort(ids) // An id that is listed twice would leave queues with no owner.
-	r.to.Reply(protocol.Success, "", protocol.EncodeBody(protocol.MembersBody{ClientIDs: slices.Compact(ids)}))
+	succeedWith(r.to, protocol.MembersBody{ClientIDs: slices.Compact(ids)})
 	return nil
 }
 
@@ -96,6 +96,9 @@ func (w membershipWatcher) MembersChanged(group string) {
 		return
 	}
 	w.logSubscriptions(group)
+	for _, flag := range w.sessions.Group(group).Flags() {
+		w.log.Warn("a consumer group needs attention: "+flag.Detail, "group", group, "flag", flag.Kind)
+	}
 	for _, member := range w.sessions.Group(group).Members() {
 		if member.Model != protocol.Broadcasting {
 			notifyMembersChanged(member.Session, group)

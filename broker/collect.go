@@ -2,7 +2,6 @@ package broker
 
 import (
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
-	"github.com/escrowmq/escrowmq/filter"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -17,42 +16,58 @@ const (
 // reader is the memory in which stored messages become a reply.
 type reader struct {
 	*state.Reader
-	entries []consumequeue.Entry
-	picked  []consumequeue.Entry
-	offsets []int64 // of picked
-	wire    []byte
+	entries  []consumequeue.Entry
+	picked   []consumequeue.Entry
+	offsets  []int64 // of picked
+	wire     []byte
+	setAside []byte
 }
 
-// collect returns, in wire form, the messages that p wants from p.next on, and moves p.next
-// past all that it has dealt with. With an error, it returns those that came before it.
-func (b *Broker) collect(r *reader, p *pull, q queue, wanted *filter.Filter) (wire []byte, err error) {
-	r.wire = r.wire[:0]
+// collect fills r.wire with the messages for p from p.next on, and r.setAside with the records for those that
+// its group must not lose. It moves p.next past all that it has dealt with, which an error leaves standing.
+func (b *Broker) collect(r *reader, p *pull, q queue, s *selector) error {
+	r.wire, r.setAside = r.wire[:0], r.setAside[:0]
 	for count, readBytes := 0, 0; count < p.maxRecords && readBytes < maxScanBytes; {
-		end, err := b.pick(r, q, p.next, wanted, p.maxRecords-count, p.maxBytes-len(r.wire))
-		if err != nil || end == p.next || count > 0 && len(r.picked) > 0 && len(r.wire)+int(r.picked[0].Size) > p.maxBytes {
-			return r.wire, err
+		end, err := b.pick(r, q, p.next, s, p.maxRecords-count, p.maxBytes-len(r.wire))
+		if err != nil || count > 0 && len(r.picked) > 0 && len(r.wire)+int(r.picked[0].Size) > p.maxBytes {
+			return err
 		}
 		for i, m := range r.Messages(r.picked) {
 			e, offset := r.picked[i], r.offsets[i]
-			if readBytes += int(e.Size); wanted.Match(string(m.Properties)) {
+			if v := s.judge(m); v == deliver {
 				r.wire = b.queued(m, e, offset).Append(r.wire)
 				count++
+			} else if v != passOver {
+				if r.setAside, err = b.appendCopy(r.setAside, b.setAside(p.group, m, e.Position, v)); err != nil {
+					return err
+				}
 			}
-			p.next = offset + 1
+			p.next, readBytes = offset+1, readBytes+int(e.Size)
 		}
 		if r.Err() != nil {
-			return r.wire, r.Err()
+			return r.Err()
 		}
 		if p.next = end; len(r.picked) == 0 {
 			break
 		}
 	}
-	return r.wire, nil
+	return nil
+}
+
+// setAside returns the copy that keeps a message for a group, as a dead letter or as a handoff.
+func (b *Broker) setAside(group string, m *record.Message, position int64, v verdict) *record.Message {
+	c := b.copyDelivery(group, m, position)
+	if v == expire {
+		bury(c, reasonExpired)
+	} else {
+		c.Redelivery.Shelf, c.Redelivery.Optional = record.Handoffs, v == handOffMaybe
+	}
+	return c
 }
 
 // pick looks through a queue's entries from an offset on, for up to so many that may pass a filter, and
 // so many bytes of them beyond the first. It returns how far it looked.
-func (b *Broker) pick(r *reader, q queue, from int64, wanted *filter.Filter, count, bytes int) (end int64, err error) {
+func (b *Broker) pick(r *reader, q queue, from int64, s *selector, count, bytes int) (end int64, err error) {
 	r.picked, r.offsets = r.picked[:0], r.offsets[:0]
 	for end = from; end < q.end && end-from < maxScanEntries; {
 		limit := min(max(int64(count), end-from), q.end-end) // The more it has passed over, the further it looks ahead.
@@ -60,7 +75,7 @@ func (b *Broker) pick(r *reader, q queue, from int64, wanted *filter.Filter, cou
 			return from, err
 		}
 		for _, e := range r.entries {
-			if wanted.MayMatch(e.Tag) {
+			if s.mayWant(e.Tag) {
 				if bytes -= int(e.Size); bytes < 0 && len(r.picked) > 0 {
 					return end, nil
 				}

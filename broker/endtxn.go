@@ -2,19 +2,19 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 
+	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
-	"github.com/escrowmq/escrowmq/internal/remoting"
-	"github.com/escrowmq/escrowmq/internal/replica"
-	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/state"
 	"github.com/escrowmq/escrowmq/txn"
 )
 
-// endTransaction logs a decision. It does not look at the half first: only the order of
-// the log can settle a race, so all judging is left to apply.
+// endTransaction logs a decision. It does not judge it: only the order of
+// the log can settle a race.
 func (b *Broker) endTransaction(r request) error {
 	header := protocol.ReadHeader(r.Command)
 	var (
@@ -34,7 +34,7 @@ func (b *Broker) endTransaction(r request) error {
 	}
 	switch verdict {
 	case protocol.TransactionCommit, protocol.TransactionRollback:
-		b.decide(r.from, r.to, d)
+		b.decide(r.caller, d)
 	case protocol.TransactionUnknown:
 		succeed(r.to)
 	default:
@@ -43,69 +43,67 @@ func (b *Broker) endTransaction(r request) error {
 	return nil
 }
 
-func (b *Broker) decide(from *session.Session, to remoting.Responder, d record.Decision) {
-	b.replica.Submit(record.Append(make([]byte, 0, 64), &d), urgencyFor(to), func(outcomes []state.Outcome, err error) {
+func (b *Broker) decide(c caller, d record.Decision) {
+	records := b.carryIfFar(make([]byte, 0, 64), &d)
+	b.replica.Submit(record.Append(records, &d), urgencyFor(c.to), func(outcomes []state.Outcome, err error) {
 		if err != nil {
-			b.refuse(from, protocol.EndTransaction, to, unwritten(err))
+			b.answer(c, unwritten(err))
 			return
 		}
-		switch result := outcomes[0].Decision; result {
-		case txn.Committed, txn.RolledBack, txn.Deferred, txn.Unchanged:
-			succeed(to)
-		default:
-			b.reviewLater(lateDecision{from: from, to: to, Decision: d, result: result})
+		switch result := outcomes[len(outcomes)-1].Decision; {
+		case result.FoundHalf() || result == txn.Repeated && !c.to.Awaited():
+			succeed(c.to)
+		default: // The review reads the log, which the writer must not wait for.
+			b.tasks.Go(func() { b.answer(c, b.review(c, d, result)) })
 		}
 	})
 }
 
-// lateDecision is one that found no open half of its own.
-type lateDecision struct {
-	record.Decision
-	from   *session.Session
-	to     remoting.Responder
-	result txn.Result
-}
-
-// reviewLater takes the review, which reads the log, out of the writer's way.
-func (b *Broker) reviewLater(d lateDecision) {
-	if d.result == txn.Repeated && !d.to.Awaited() {
-		return
+// carryIfFar appends the record that brings an old half forward for its commit, so that its queue does not point far back.
+func (b *Broker) carryIfFar(records []byte, d *record.Decision) []byte {
+	if !d.Commit || !b.state.IsFar(d.Half) {
+		return records
 	}
-	b.reviews.Go(func() {
-		if err := b.review(d); err != nil {
-			b.refuse(d.from, protocol.EndTransaction, d.to, err)
-		} else {
-			succeed(d.to)
-		}
-	})
-}
-
-func (b *Broker) review(d lateDecision) error {
+	half, open := b.state.Half(d.Half)
+	if !open {
+		return records
+	}
+	if d.QueueHint = uint32(half.Queue) + 1; !b.state.IsFar(half.Body) || !b.disk.hasRoomForCopies() {
+		return records
+	}
 	reader := b.readers.Get().(*reader)
 	defer b.readers.Put(reader)
-	m := reader.Claimed(d.Half)
+	records, err := reader.AppendCarries(records, held.Item{ID: d.Half, Message: half.Message})
+	if err != nil {
+		b.log.Error("committing a half whose message cannot be read", "error", err)
+	}
+	return records
+}
+
+// review returns the answer to a decision that found no open half of its own.
+func (b *Broker) review(c caller, d record.Decision, result txn.Result) error {
+	b.reviewing.Lock() // One at a time bounds their memory.
+	defer b.reviewing.Unlock()
+	reader := b.readers.Get().(*reader)
+	defer b.readers.Put(reader)
+	m, err := reader.Claimed(d.Half)
+	if errors.Is(err, commitlog.ErrExpired) && result != txn.Mismatched {
+		m, err = &record.Message{Half: record.Half{Identity: d.Identity}}, nil // It is past checking, and past describing.
+	}
 	switch {
-	case m == nil || !m.IsHalf() || m.Half.Identity != d.Identity:
+	case err != nil || m.Half.Identity != d.Identity:
 		return protocol.Errorf(protocol.IllegalOperation, "no half message with this id and producer group is at position %d", d.Half)
-	case d.result == txn.Forgotten:
+	case result == txn.Forgotten:
 		return protocol.Errorf(protocol.IllegalOperation, "the transaction was settled long ago, and nothing has changed")
-	case d.result == txn.Repeated:
+	case result == txn.Repeated:
 		return nil
 	}
 	earlier, late := "committed", "rollback"
 	if d.Commit {
 		earlier, late = "rolled back", "commit"
 	}
-	b.log.Error("contrary decision: the transaction was already "+earlier, "decision", late, "client", d.from.Address,
+	b.log.Error("contrary decision: the transaction was already "+earlier, "decision", late, "client", c.from.Address,
 		"group", m.Half.Group, "topic", m.Topic, "id", m.Properties.Get(message.PropertyID),
 		"keys", m.Properties.Get(message.PropertyKeys), "position", d.Half, "count", b.contraryDecisions.Add(1))
 	return protocol.Errorf(protocol.IllegalOperation, "the transaction was already %s, so this %s changes nothing", earlier, late)
-}
-
-// urgencyFor lets a write that nobody waits for share another's sync.
-func urgencyFor(to remoting.Responder) replica.Urgency {
-	if to.Awaited() {
-		return replica.Prompt
-	}
-	return replica.Lazy
 }

@@ -1,19 +1,24 @@
 package broker
 
 import (
-	"errors"
-
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/session"
-	"github.com/escrowmq/escrowmq/internal/state"
 )
 
 // request is a client's request. Its Command is valid only until the handler returns.
 type request struct {
 	*remoting.Command
+	caller
+}
+
+// caller is what is needed to answer a request, and may be kept.
+type caller struct {
 	from *session.Session
 	to   remoting.Responder
+	code int32
+	// misreadsRefusals means that it takes any answer for success.
+	misreadsRefusals bool
 }
 
 // rule says how a request code is treated.
@@ -25,12 +30,16 @@ type rule struct {
 	// goNeverReads marks what the stock Go client sends one-way without saying so. Unread
 	// replies would turn its close into a reset, which can lose its last offsets.
 	goNeverReads bool
+	// goMisreadsRefusals marks a request to which the stock Go client takes any answer for success,
+	// and then drops a message. Left to time out instead, it keeps it.
+	goMisreadsRefusals bool
 }
 
 var rules = map[int32]rule{
 	protocol.Send:           {handle: (*Broker).send},
 	protocol.SendV2:         {handle: (*Broker).send},
 	protocol.SendBatch:      {handle: (*Broker).send},
+	protocol.Recall:         {handle: (*Broker).recall},
 	protocol.EndTransaction: {handle: (*Broker).endTransaction, whileStopping: true, goNeverReads: true},
 
 	protocol.Pull:         {handle: (*Broker).pull},
@@ -40,14 +49,22 @@ var rules = map[int32]rule{
 	protocol.MaxOffset:    {handle: (*Broker).maxOffset},
 	protocol.OffsetByTime: {handle: (*Broker).offsetByTime},
 
-	// The stock Go client takes any answer for success and drops the message. Left to time out, it keeps it.
-	protocol.SendBack: {handle: func(*Broker, request) error { return protocol.ErrUnsupported(protocol.SendBack) }, goNeverReads: true},
+	protocol.SendBack: {handle: (*Broker).sendBack, whileStopping: true, goMisreadsRefusals: true},
 
 	protocol.Heartbeat:    {handle: (*Broker).heartbeat},
 	protocol.Unregister:   {handle: (*Broker).unregister, whileStopping: true},
 	protocol.GroupMembers: {handle: (*Broker).groupMembers, whileStopping: true},
+	protocol.CheckFilter:  {handle: (*Broker).checkFilter},
 
-	protocol.UpdateTopic: {handle: (*Broker).updateTopic},
+	protocol.UpdateTopic:       {handle: (*Broker).updateTopic},
+	protocol.SetTopicExpiry:    {handle: (*Broker).setTopicExpiry},
+	protocol.GetGroup:          {handle: (*Broker).getGroup},
+	protocol.UpdateGroup:       {handle: (*Broker).updateGroup},
+	protocol.ReleaseGroup:      {handle: (*Broker).releaseGroup},
+	protocol.ListDeadLetters:   {handle: (*Broker).listDeadLetters},
+	protocol.ReplayDeadLetters: {handle: (*Broker).replayDeadLetters},
+	protocol.PurgeDeadLetters:  {handle: (*Broker).purgeDeadLetters},
+	protocol.CancelTimers:      {handle: (*Broker).cancelTimers},
 }
 
 var errStopping = protocol.Errorf(protocol.Unavailable, "the broker is stopping")
@@ -67,8 +84,11 @@ func (b *Broker) serve(conn *remoting.Conn) (remoting.Handler, func()) {
 
 // gate is the one way in for every request.
 func (b *Broker) gate(from *session.Session, command *remoting.Command) {
-	r := request{Command: command, from: from, to: from.Responder(command)}
-	rule, known := rules[r.Code]
+	rule, known := rules[command.Code]
+	r := request{command, caller{
+		from: from, to: from.Responder(command), code: command.Code,
+		misreadsRefusals: rule.goMisreadsRefusals && command.FromStockGo(),
+	}}
 	if rule.goNeverReads && r.FromStockGo() {
 		r.to = remoting.Responder{}
 	}
@@ -83,39 +103,6 @@ func (b *Broker) gate(from *session.Session, command *remoting.Command) {
 		err = rule.handle(b, r)
 	}
 	if err != nil {
-		b.refuse(from, r.Code, r.to, err)
-	}
-}
-
-// refuse answers with an error, and logs it if the client will not notice.
-func (b *Broker) refuse(from *session.Session, code int32, to remoting.Responder, err error) {
-	// The stock Go client's admin reports success whatever the answer.
-	if !to.Awaited() || code == protocol.UpdateTopic {
-		b.log.Warn("refused a request", "code", code, "client", from.Address, "error", err)
-	}
-	protocol.Refuse(to, err)
-}
-
-// unwritten turns a failed write into a refusal that stock clients try again.
-func unwritten(err error) error {
-	if err == nil {
-		return nil
-	}
-	if errors.Is(err, state.ErrNoQueue) {
-		return protocol.Errorf(protocol.NoTopic, "%v", err)
-	}
-	return protocol.Errorf(protocol.Unavailable, "%v", err)
-}
-
-func succeed(to remoting.Responder, fields ...remoting.Field) {
-	to.Reply(protocol.Success, "", nil, fields...)
-}
-
-// answer replies with success, or with err.
-func answer(to remoting.Responder, err error) {
-	if err != nil {
-		protocol.Refuse(to, err)
-	} else {
-		succeed(to)
+		b.answer(r.caller, err)
 	}
 }

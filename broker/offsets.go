@@ -74,14 +74,15 @@ func (b *Broker) writeOffset(r request) error {
 		return err
 	}
 	if !q.exists() && r.to.Awaited() {
-		return protocol.Errorf(protocol.NoTopic, "the topic %s does not exist on %s", q.name.Topic, b.config.Name)
+		return b.errNoSuchTopic(q.name.Topic)
 	}
 	if err := b.setOffset(group, q, offset); err != nil {
 		return err
 	}
 	b.promptStranger(r.from, group)
 	if r.to.Awaited() {
-		b.logOffsetsThen(func(err error) { answer(r.to, unwritten(err)) })
+		caller := r.caller
+		b.logOffsetsThen(func(err error) { b.answer(caller, unwritten(err)) })
 	}
 	return nil
 }

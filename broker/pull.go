@@ -5,6 +5,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/topic"
 )
@@ -97,14 +98,24 @@ func (b *Broker) servePull(p *pull) error {
 		return nil
 	}
 
-	// Looked up each time, since a heartbeat may have changed it while the pull was held.
-	wanted, err := b.filterFor(p, b.sessions.Group(p.group))
+	// Made each time, since heartbeats may have changed the group while the pull was held.
+	selector, err := b.selectorFor(p)
 	if err != nil {
 		return err
 	}
 	reader := b.readers.Get().(*reader)
 	defer b.readers.Put(reader)
-	records, err := b.collect(reader, p, q, wanted)
+	err = b.collect(reader, p, q, &selector)
+	if selector.failures > 0 {
+		b.countFilterErrors(p, selector.failures, selector.lastFailure)
+	}
+	// The puller must not get past a message that was set aside until that is stored.
+	if len(reader.setAside) > 0 {
+		if err := failureOf(b.replica.Await(reader.setAside, replica.Prompt)); err != nil {
+			return unwritten(err)
+		}
+	}
+	records := reader.wire
 	progressed := p.next > p.asked
 	switch {
 	case len(records) > 0: // If there was an error too, the next pull meets it first.

@@ -2,87 +2,83 @@ package broker
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
-	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/remoting"
-	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/state"
+	"github.com/escrowmq/escrowmq/internal/topic"
 )
 
 // maxBatchMessages keeps a batch's reply, which lists every id, within what clients read.
 const maxBatchMessages = 30_000
 
-// draft is the memory in which a send becomes records.
-type draft struct {
-	send    protocol.SendRequest
-	record  record.Message
-	encoded []byte
-}
-
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
 // send stores one message or a batch. A batch is stored whole or not at all.
-func (b *Broker) send(r request) error {
+func (b *Broker) send(r request) (err error) {
 	d := drafts.Get().(*draft)
 	defer drafts.Put(d)
 	if err := d.send.Decode(r.Command); err != nil {
 		return err
 	}
-	if err := b.admit(&d.send); err != nil {
+	if d.topic, err = b.admit(&d.send); err != nil {
 		return err
 	}
-	d.send.BornHost, d.send.StoredAt = r.from.Address, b.now().UnixMilli()
+	d.from, d.send.BornHost, d.send.StoredAt = r.from, r.from.Address, b.now().UnixMilli()
 
 	// A producer's first heartbeat can be 30 s away, and it may be needed for a check before that.
 	b.sessions.JoinProducers(r.from, d.send.Group)
 
-	receipt := receipt{from: r.from, code: r.Code, to: r.to}
-	var err error
-	if d.encoded = d.encoded[:0]; d.send.IsBatch {
-		err = b.draftBatch(d)
-	} else {
-		receipt.messageID, err = b.draftMessage(d, &d.send.Message)
-		receipt.isHalf = d.record.IsHalf()
+	t := traitsOf(&d.send.Message, d.send.Group)
+	switch d.encoded = d.encoded[:0]; {
+	case d.send.IsBatch:
+		err = b.draftBatch(d, t)
+	case t.cancelsID != "":
+		return b.cancelByMessage(r.to, &d.send, t)
+	default:
+		err = b.draftMessage(d, &d.send.Message, &t)
 	}
 	if err != nil {
 		return err
 	}
+	if !b.disk.admit(len(d.encoded)) {
+		return b.errDiskShort()
+	}
+	receipt := receipt{caller: r.caller, topic: d.topic.Name, messageID: t.id, isHalf: d.record.IsHalf()}
 	b.replica.Submit(d.encoded, urgencyFor(r.to), func(outcomes []state.Outcome, err error) { b.stored(receipt, outcomes, err) })
 	return nil
 }
 
 // admit checks a send against its topic, which it creates if need be, and settles its queue.
-func (b *Broker) admit(send *protocol.SendRequest) error {
+func (b *Broker) admit(send *protocol.SendRequest) (t *topic.Topic, err error) {
 	if len(send.Body) > b.config.MaxBodyBytes {
-		return protocol.Errorf(protocol.IllegalMessage,
+		return nil, protocol.Errorf(protocol.IllegalMessage,
 			"the body has %d bytes, and the limit (maxMessageSize) is %d", len(send.Body), b.config.MaxBodyBytes)
 	}
 	if err := protocol.CheckProducerGroup(send.Group); err != nil {
-		return err
+		return nil, err
 	}
-	t := b.state.Topic(send.Topic)
-	if t == nil {
-		var err error
+	if t = b.state.Topic(send.Topic); t == nil {
 		if t, err = b.createForSend(send); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	switch {
 	case t.Perm&protocol.PermWrite == 0 || t.WriteQueues == 0:
-		return protocol.Errorf(protocol.NoPermission, "the topic %s is not writable on %s", t.Name, b.config.Name)
+		return nil, protocol.Errorf(protocol.NoPermission, "the topic %s is not writable on %s", t.Name, b.config.Name)
 	case send.QueueID >= max(t.ReadQueues, t.WriteQueues):
-		return errNoSuchQueue(t, send.QueueID)
+		return nil, errNoSuchQueue(t, send.QueueID)
 	case send.QueueID < 0:
 		send.QueueID = rand.Int32N(t.WriteQueues)
 	}
-	return nil
+	return t, nil
 }
 
-func (b *Broker) draftBatch(d *draft) error {
+func (b *Broker) draftBatch(d *draft, whole traits) error {
 	entries, err := message.DecodeBatch(d.send.Body)
 	if err != nil {
 		return protocol.Errorf(protocol.IllegalMessage, "%v", err)
@@ -90,13 +86,17 @@ func (b *Broker) draftBatch(d *draft) error {
 	if len(entries) == 0 || len(entries) > maxBatchMessages {
 		return protocol.Errorf(protocol.IllegalMessage, "a batch must have 1 to %d messages, not %d", maxBatchMessages, len(entries))
 	}
-	if d.send.SysFlag&message.Prepared != 0 {
-		return errHalfInBatch
+	if whole.delay.isTimer() || whole.delay.level != "" && whole.delay.level != "0" {
+		return protocol.Errorf(protocol.IllegalMessage, "a batch cannot have a delay, though each of its messages can")
 	}
 	m := d.send.Message
 	for _, entry := range entries {
 		m.Flag, m.Body, m.Properties = entry.Flag, entry.Body, entry.Properties
-		if _, err := b.draftMessage(d, &m); err != nil {
+		t := traitsOf(&m, d.send.Group)
+		if whole.half || t.half || t.cancelsID != "" {
+			return protocol.Errorf(protocol.IllegalMessage, "a half message, or one that cancels a timer, cannot be sent in a batch")
+		}
+		if err := b.draftMessage(d, &m, &t); err != nil {
 			return err
 		}
 	}
@@ -105,33 +105,37 @@ func (b *Broker) draftBatch(d *draft) error {
 
 // receipt is what is needed to answer a send once it is stored.
 type receipt struct {
-	from      *session.Session
-	code      int32
-	to        remoting.Responder
-	messageID string
-	isHalf    bool
+	caller
+	topic, messageID string
+	isHalf           bool
 }
 
 func (b *Broker) stored(r receipt, outcomes []state.Outcome, err error) {
-	if err == nil {
-		err = outcomes[0].Err
-	}
-	if err != nil {
-		b.refuse(r.from, r.code, r.to, unwritten(err))
+	if err := failureOf(outcomes, err); err != nil {
+		b.answer(r.caller, unwritten(err))
 		return
 	}
 	first := outcomes[0]
 	if r.isHalf {
 		b.checks.setSender(first.Position, r.from.ID)
 	}
-	succeed(r.to,
-		remoting.Text("msgId", b.offsetIDs(outcomes)),
-		remoting.Int("queueId", first.QueueID),
-		remoting.Int("queueOffset", first.Offset),
-		remoting.Text("transactionId", r.messageID),
-		remoting.Text(message.PropertyRegion, defaultRegion),
-		remoting.Text(message.PropertyTraceOn, "true"),
-	)
+	fields := receiptFields(b.offsetIDs(outcomes), first.QueueID, first.Offset, r.messageID)
+	if first.Due != 0 && len(outcomes) == 1 {
+		handle := protocol.RecallHandle{Topic: r.topic, Broker: b.config.Name, Due: first.Due, MessageID: r.messageID, Position: first.Position}
+		fields = append(fields, remoting.Text("recallHandle", handle.String()))
+	}
+	succeed(r.to, fields...)
+}
+
+func receiptFields(offsetID string, queueID int32, offset int64, messageID string) []remoting.Field {
+	return []remoting.Field{
+		{Key: "msgId", Value: offsetID},
+		{Key: "queueId", Value: strconv.Itoa(int(queueID))},
+		{Key: "queueOffset", Value: strconv.FormatInt(offset, 10)},
+		{Key: "transactionId", Value: messageID},
+		{Key: message.PropertyRegion, Value: defaultRegion},
+		{Key: message.PropertyTraceOn, Value: "true"},
+	}
 }
 
 func (b *Broker) offsetIDs(outcomes []state.Outcome) string {

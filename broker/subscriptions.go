@@ -4,11 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/escrowmq/escrowmq/filter"
-	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/replica"
-	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/state"
 )
 
@@ -45,25 +42,3 @@ func (b *Broker) logSubscriptions(name string) {
 
 // subscriptionsAreStored reports whether none are on their way to the log.
 func (b *Broker) subscriptionsAreStored() bool { return b.subscriptions.inFlight.Load() == 0 }
-
-// filterFor returns what a pull wants: what it says itself, or else what its session's
-// heartbeat said, or else the only thing that anybody in its group wants. It never guesses
-// further, since a message that is filtered out is passed over for good.
-func (b *Broker) filterFor(p *pull, group *session.Group) (*filter.Filter, error) {
-	subscription, known := group.Member(p.from).Subscription(p.queue.Topic)
-	switch wishes := group.WishesFor(p.queue.Topic); {
-	case known && (p.own == nil || p.own.Expression == subscription.Expression):
-		// The heartbeat's type is the right one: the Go pull consumer labels everything a tag expression.
-	case p.own != nil:
-		subscription = session.Compile(*p.own)
-	case len(wishes) == 1:
-		subscription = wishes[0].Subscription
-	default:
-		return nil, protocol.Errorf(protocol.NoSubscription,
-			"no heartbeat has said what this member of %.200q wants of %s", p.group, p.queue.Topic)
-	}
-	if subscription.Err != nil {
-		return nil, protocol.Errorf(protocol.BadSubscription, "the subscription to %s is not valid: %v", p.queue.Topic, subscription.Err)
-	}
-	return subscription.Filter, nil
-}

@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"strings"
-
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/replica"
@@ -28,13 +26,29 @@ func (b *Broker) updateTopic(r request) error {
 	return nil
 }
 
+// setTopicExpiry sets how long a topic's later messages may wait for a consumer.
+func (b *Broker) setTopicExpiry(r request) error {
+	var change record.TopicExpiry
+	if err := protocol.DecodeBody(r.Command, &change.TopicExpiry); err != nil {
+		return err
+	}
+	if b.state.Topic(change.Topic) == nil {
+		return b.errNoSuchTopic(change.Topic)
+	}
+	if isBadDelay(change.Millis) {
+		return protocol.Errorf(protocol.BadParameter, "an expiry must be from 0, for never, to a year")
+	}
+	return b.writeAndAnswer(r, &change)
+}
+
 // createForSend creates the topic of a send, with the queue that its producer has picked.
 func (b *Broker) createForSend(send *protocol.SendRequest) (*topic.Topic, error) {
 	if !b.mayAppear(send.Topic) {
-		return nil, b.errNoSuchTopic(send.Topic)
+		return nil, protocol.Errorf(protocol.NoTopic,
+			"the topic %.200q does not exist on %s, and autoCreateTopicEnable is off", send.Topic, b.config.Name)
 	}
 	queues := min(max(send.DefaultQueues, send.QueueID+1, 1), b.config.AutoCreateQueues)
-	if strings.HasPrefix(send.Topic, protocol.RetryPrefix) {
+	if protocol.IsGroupTopic(send.Topic) {
 		queues = 1
 	}
 	return b.ensureTopic(send.Topic, queues)
@@ -42,7 +56,7 @@ func (b *Broker) createForSend(send *protocol.SendRequest) (*topic.Topic, error)
 
 // mayAppear reports whether a topic can come into being without an administrator.
 func (b *Broker) mayAppear(name string) bool {
-	return b.config.AutoCreateTopics || strings.HasPrefix(name, protocol.RetryPrefix)
+	return b.config.AutoCreateTopics || protocol.IsGroupTopic(name)
 }
 
 // ensureTopic returns a topic, which it creates with that many queues if it does not exist.
@@ -88,7 +102,7 @@ func checkTopic(t protocol.Topic) error {
 }
 
 func (b *Broker) errNoSuchTopic(name string) error {
-	return protocol.Errorf(protocol.NoTopic, "the topic %.200q does not exist on %s, and autoCreateTopicEnable is off", name, b.config.Name)
+	return protocol.Errorf(protocol.NoTopic, "the topic %.200q does not exist on %s", name, b.config.Name)
 }
 
 func errNoSuchQueue(t *topic.Topic, id int32) error {

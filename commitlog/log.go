@@ -5,7 +5,7 @@
 // the sizes of all frames before it, which is the same on every replica.
 //
 // One goroutine owns a Log and makes all calls, except that any may call Gather, Damaged,
-// Sealed and EntriesOf. Nothing appended is durable before Sync returns. After any error from a method
+// Sealed, EntriesOf and the methods about the base. Nothing appended is durable before Sync returns. After any error from a method
 // that writes, the owner must stop: what reached the disk is known again only after Open.
 package commitlog
 
@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/escrowmq/escrowmq/internal/vfs"
 )
@@ -60,9 +61,9 @@ type Log struct {
 	readers *vfs.Readers
 	hard    hardStateFile
 
-	mu       sync.RWMutex // guards the next two against readers; the owner may read them without it
-	segments []Segment    // oldest first; the last is open
-	tail     tail
+	mu     sync.RWMutex // guards tail against readers, and is held to replace layout
+	tail   tail
+	layout atomic.Pointer[layout]
 
 	file      vfs.File // of the open segment
 	fileBytes int64    // its size, padding included
@@ -84,8 +85,6 @@ func (l *Log) SegmentBytes() int64 { return l.head.position - l.open().Base }
 
 // UnsyncedBytes returns how much a power cut could take now.
 func (l *Log) UnsyncedBytes() int64 { return l.head.position - l.synced }
-
-func (l *Log) open() *Segment { return &l.segments[len(l.segments)-1] }
 
 // Append writes the entry that follows the last one. It keeps e.Data, which must not change.
 func (l *Log) Append(e Entry) error {
@@ -153,10 +152,7 @@ func (l *Log) Roll(gap int64) error {
 	sealed := l.file
 	l.file, l.fileBytes = file, segmentHeaderBytes
 
-	l.mu.Lock()
-	l.open().seal(next)
-	l.segments = append(l.segments, next)
-	l.mu.Unlock()
+	l.rearrange(func(a *layout) { a.add(next) })
 	l.head = next.start()
 	return sealed.Close()
 }

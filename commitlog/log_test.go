@@ -107,7 +107,7 @@ func filled(t *testing.T, vouchForLast bool) (*simdisk.Disk, []Segment) {
 	if vouchForLast {
 		must(t, l.SetHardState(HardState{}))
 	}
-	return disk, l.segments
+	return disk, l.segments()
 }
 
 func rewrite(t *testing.T, disk vfs.FS, path string, change func([]byte) []byte) []byte {
@@ -160,7 +160,7 @@ func TestMissingOrShortFilesStopTheStart(t *testing.T) {
 		disk, segments := filled(t, true)
 		must(t, disk.Remove(segments[i].path))
 		_, err := open(disk)
-		wantCorruption(t, err, segments[[]int{1, 2, 1}[i]].path)
+		wantCorruption(t, err, []string{dir, segments[2].path, segments[1].path}[i])
 
 		disk, segments = filled(t, true)
 		rewrite(t, disk, segments[i].path, func(data []byte) []byte { return data[:len(data)-1] })

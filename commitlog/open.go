@@ -65,31 +65,39 @@ func prepareFolder(disk vfs.FS, dir string) ([]int64, error) {
 }
 
 func (l *Log) loadSegments(bases []int64) error {
-	if len(bases) == 0 {
-		if l.hard.block.Synced > 0 {
-			return &CorruptionError{File: l.dir, Reason: "its segments are missing"}
-		}
-		first, err := createSegment(l.disk, l.dir, mark{}, 0)
-		l.segments = []Segment{first}
+	base, err := l.readBaseHeader()
+	if err != nil {
 		return err
+	}
+	for ; len(bases) > 0 && bases[0] < base.Start; bases = bases[1:] {
+		if err := l.disk.Remove(filepath.Join(l.dir, FileName(bases[0], segmentSuffix))); err != nil {
+			return err
+		}
+	}
+	a := &layout{boundary: base.Boundary}
+	l.layout.Store(a)
+	if len(bases) == 0 && l.hard.block.Synced == 0 && base.Boundary == 0 {
+		first, err := createSegment(l.disk, l.dir, mark{}, 0)
+		a.add(first)
+		return err
+	}
+	if !slices.Contains(bases, base.Start) || !slices.Contains(bases, base.Boundary) {
+		return &CorruptionError{File: l.dir, Position: base.Start, Reason: "its first segments, or its base, are missing"}
 	}
 
 	var previousEnd int64
-	for i, base := range bases {
-		segment, fileBytes, err := loadSegment(l.disk, l.dir, base)
+	for i, position := range bases {
+		segment, fileBytes, err := loadSegment(l.disk, l.dir, position)
 		if err != nil {
 			return err
 		}
-		if segment.before.position != previousEnd {
-			return segment.damaged(base, fmt.Sprintf(
+		if i > 0 && segment.before.position != previousEnd {
+			return segment.damaged(position, fmt.Sprintf(
 				"the log before this segment should end at position %d but ends at %d: a file is missing or cut short",
 				segment.before.position, previousEnd))
 		}
-		if i > 0 {
-			l.open().seal(segment)
-		}
-		l.segments = append(l.segments, segment)
-		previousEnd = base + fileBytes - segmentHeaderBytes
+		a.add(segment)
+		previousEnd = position + fileBytes - segmentHeaderBytes
 	}
 	return nil
 }
@@ -119,7 +127,7 @@ func (l *Log) recover(log *slog.Logger) (err error) {
 	if slices.ContainsFunc(rest, func(b byte) bool { return b != 0 }) {
 		log.Warn("cutting off a write that was never synced", "file", segment.path, "position", l.head.position)
 	}
-	if l.head.position == segment.Base && len(l.segments) > 1 {
+	if l.head.position == segment.Base && segment.Base > l.Boundary() {
 		return l.undoRoll(log)
 	}
 	if err := l.rewrite(max(segment.Base, l.hard.block.Synced, s.synced)); err != nil {
@@ -160,9 +168,11 @@ func (l *Log) undoRoll(log *slog.Logger) error {
 	if err := l.disk.SyncDir(l.dir); err != nil {
 		return err
 	}
-	l.segments = l.segments[:len(l.segments)-1]
-	sealedEnd := l.open().End
-	l.open().End, l.open().Stamp = 0, 0
-	l.hard.block.Synced = sealedEnd // A segment is synced whole before the next is made.
+	l.rearrange(func(a *layout) {
+		a.segments = a.segments[:len(a.segments)-1]
+		last := &a.segments[len(a.segments)-1]
+		l.hard.block.Synced = last.End // A segment is synced whole before the next is made.
+		last.End, last.Stamp = 0, 0
+	})
 	return l.recover(log)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 	"sort"
 
 	"github.com/escrowmq/escrowmq/internal/vfs"
@@ -26,6 +25,9 @@ func (l *Log) Gather(dst []byte, extents []Extent) (_ []byte, err error) {
 			continue
 		}
 
+		if extents[0].Start < segment.Base {
+			return dst, ErrExpired
+		}
 		// The extents were in the log before the segment was looked up, so if it is open it has all that follow.
 		position, count := extents[0].Start, 0
 		for ; count == 0 || count < len(extents) && segment.has(extents[count].Start); count++ {
@@ -41,23 +43,7 @@ func (l *Log) Gather(dst []byte, extents []Extent) (_ []byte, err error) {
 
 // Damaged returns a *CorruptionError for bytes from Gather that failed their check.
 func (l *Log) Damaged(position int64, cause error) error {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	segment := l.segmentAt(position)
-	return segment.damaged(position, cause.Error())
-}
-
-// segmentAt returns the last segment that begins at or before a position, or else the first.
-func (l *Log) segmentAt(position int64) Segment {
-	after := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].Base > position })
-	return l.segments[max(0, after-1)]
-}
-
-// Sealed returns every segment but the open one, oldest first.
-func (l *Log) Sealed() []Segment {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return slices.Clone(l.segments[:len(l.segments)-1])
+	return l.segmentAt(position).damaged(position, cause.Error())
 }
 
 // EntriesOf yields the entries of a sealed segment. Any goroutine may call it.
@@ -75,7 +61,7 @@ func (l *Log) EntriesOf(segment Segment) iter.Seq2[Entry, error] {
 // Entries returns entries from index from, and before index to: at least one, and beyond
 // that no more than about maxBytes. Their data must not be changed.
 func (l *Log) Entries(from, to uint64, maxBytes int64) ([]Entry, error) {
-	if from <= l.segments[0].before.index || to <= from || to > l.head.index+1 {
+	if from < l.FirstIndex() || to <= from || to > l.head.index+1 {
 		return nil, fmt.Errorf("commitlog: entries %d to %d are not all in the log", from, to-1)
 	}
 	var entries []Entry
@@ -107,7 +93,7 @@ func (l *Log) Entries(from, to uint64, maxBytes int64) ([]Entry, error) {
 
 // Term returns the term of an entry in the log, or of the one just before the first.
 func (l *Log) Term(index uint64) (uint64, error) {
-	for _, known := range []mark{l.head, l.cursor, l.segments[0].before} {
+	for _, known := range []mark{l.head, l.cursor, l.segments()[0].before} {
 		if index == known.index {
 			return known.term, nil
 		}
@@ -121,8 +107,8 @@ func (l *Log) Term(index uint64) (uint64, error) {
 
 // seek returns the segment that holds an entry, and the nearest known mark before the entry.
 func (l *Log) seek(index uint64) (*Segment, mark) {
-	after := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].before.index >= index })
-	segment := &l.segments[after-1]
+	segments := l.segments()
+	segment := &segments[sort.Search(len(segments), func(i int) bool { return segments[i].before.index >= index })-1]
 	if l.cursor.index > segment.before.index && l.cursor.index < index {
 		return segment, l.cursor
 	}

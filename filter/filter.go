@@ -48,6 +48,6 @@ func (f *Filter) MayMatch(tagHash uint32) bool {
 }
 
 // Match reports whether a message is wanted, given its properties in wire form.
-func (f *Filter) Match(properties string) bool {
-	return f.tags == nil || slices.Contains(f.tags, message.Properties(properties).Get(message.PropertyTag))
+func (f *Filter) Match(properties string) (bool, error) {
+	return f.tags == nil || slices.Contains(f.tags, message.Properties(properties).Get(message.PropertyTag)), nil
 }

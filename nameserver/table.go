@@ -111,6 +111,8 @@ func (b *broker) share(topic string, foresee bool) (protocol.Topic, bool) {
 		queues = 1
 	case strings.HasPrefix(topic, protocol.RetryPrefix): // asked for before the group's first heartbeat
 		queues = 1
+	case foresee && protocol.IsGroupTopic(topic):
+		queues = 1
 	case foresee && protocol.CheckTopicName(topic) == nil:
 		queues = min(protocol.DefaultQueues, b.AutoCreateQueues)
 	}

@@ -27,6 +27,11 @@ type Half struct {
 	Provisional bool
 	Parked      bool
 
+	// What a commit leads to, besides the queue.
+	Due       int64
+	Dedup     record.Dedup
+	Cancelled bool // its timer was, so that a commit delivers nothing
+
 	identity    uint64
 	fingerprint [2]uint64
 }
@@ -47,6 +52,9 @@ const (
 	Contrary
 	Forgotten // it was settled too long ago to tell
 )
+
+// FoundHalf reports whether the decision was about an open half.
+func (r Result) FoundHalf() bool { return r <= Unchanged }
 
 // Table holds the open halves. It is not safe for concurrent use.
 type Table struct {
@@ -71,18 +79,21 @@ func (t *Table) All() iter.Seq2[int64, Half] { return maps.All(t.open) }
 
 // Open adds the half message stored at m.Body, and returns its id. If it repeats a half
 // that is still open, that one stands for both and its id is returned.
-func (t *Table) Open(m held.Message, r *record.Half) (int64, Half) {
-	id, repeated := t.byFingerprint[r.Fingerprint]
+func (t *Table) Open(m held.Message, r *record.Message) (int64, Half) {
+	id, repeated := t.byFingerprint[r.Half.Fingerprint]
 	var half Half
 	if repeated {
 		half = t.open[id]
 	} else {
 		id = m.Body
-		half = Half{Message: m, Group: unique.Make(r.Group), identity: r.Identity, fingerprint: r.Fingerprint}
-		t.byFingerprint[r.Fingerprint] = id
+		half = Half{
+			Message: m, Group: unique.Make(r.Half.Group), Due: r.Due, Dedup: r.Dedup,
+			identity: r.Half.Identity, fingerprint: r.Half.Fingerprint,
+		}
+		t.byFingerprint[half.fingerprint] = id
 	}
 	// A sender that retries has yet to run its transaction, so earlier answers say nothing about it.
-	half.CheckAt, half.Provisional = r.CheckAt, false
+	half.CheckAt, half.Provisional = r.Half.CheckAt, false
 	t.open[id] = half
 	return id, half
 }
@@ -122,32 +133,36 @@ func (t *Table) close(id int64, half Half) {
 	delete(t.byFingerprint, half.fingerprint)
 }
 
-// Park flags a half, if it is still open.
-func (t *Table) Park(id int64) {
-	if half, open := t.open[id]; open {
-		half.Parked = true
+// Change changes a half's exported fields, and reports whether it is open.
+func (t *Table) Change(id int64, change func(*Half)) bool {
+	half, open := t.open[id]
+	if open {
+		change(&half)
 		t.open[id] = half
 	}
+	return open
 }
 
 // Code is the table's layout in a checkpoint.
 func (t *Table) Code(c *codec.Codec) {
 	codec.Map(c, &t.open, func(id *int64, half *Half) {
 		codec.Int(c, id)
-		if half.code(c); c.Reading() {
+		if half.code(c, *id); c.Reading() {
 			t.byFingerprint[half.fingerprint] = *id
 		}
 	})
 	t.rollbacks.code(c)
 }
 
-func (h *Half) code(c *codec.Codec) {
-	h.Code(c)
+func (h *Half) code(c *codec.Codec, id int64) {
+	h.Code(c, id)
+	codec.Int(c, &h.Due)
+	h.Dedup.Code(c)
+	c.Bool(&h.Cancelled)
 	c.Name(&h.Group)
 	codec.Int(c, &h.CheckAt)
 	c.Bool(&h.Provisional)
 	c.Bool(&h.Parked)
 	c.Hash64(&h.identity)
-	c.Hash64(&h.fingerprint[0])
-	c.Hash64(&h.fingerprint[1])
+	c.Hash128(&h.fingerprint)
 }

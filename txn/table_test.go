@@ -16,7 +16,9 @@ const (
 )
 
 func open(table *Table, position int64, fingerprint uint64) int64 {
-	id, _ := table.Open(held.Message{Body: position}, &record.Half{Group: "g", Identity: identity, Fingerprint: [2]uint64{fingerprint}})
+	id, _ := table.Open(held.Message{Body: position}, &record.Message{
+		Half: record.Half{Group: "g", Identity: identity, Fingerprint: [2]uint64{fingerprint}},
+	})
 	return id
 }
 
@@ -70,7 +72,7 @@ func TestRules(t *testing.T) {
 				case "retry":
 					open(table, 200, 1)
 				case "park":
-					table.Park(id)
+					table.Change(id, func(half *Half) { half.Parked = true })
 				default:
 					if got, _ := table.Decide(d, s.at); got != s.want {
 						t.Fatalf("%+v gave %d", s, got)

@@ -56,13 +56,18 @@ func (x *Index) path(segment commitlog.Segment) string {
 func (x *Index) Write(segment commitlog.Segment) error {
 	isIt := func(p *part) bool { return p.segment.Base == segment.Base }
 	x.mu.RLock()
-	written := *x.sealed[slices.IndexFunc(x.sealed, isIt)]
+	sealed := x.sealed
 	x.mu.RUnlock()
+	if !slices.ContainsFunc(sealed, isIt) { // It has been detached meanwhile.
+		return nil
+	}
+	written := *sealed[slices.IndexFunc(sealed, isIt)]
 
 	if err := vfs.WriteFile(x.disk, written.path, written.encode()); err != nil {
 		return err
 	}
 	written.runs = nil
+	x.Reopen(segment)
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -117,14 +122,17 @@ func (x *Index) Attach(segment commitlog.Segment) error {
 	return nil
 }
 
-// Detach undoes Attach for the given segments, which are to be sealed again.
-func (x *Index) Detach(segments []commitlog.Segment) {
+// Detach lets go of the segments that chosen picks, and leaves their files alone. They must be the
+// first, which have expired, or the last, which are to be sealed again. Only Write's goroutine may call it.
+func (x *Index) Detach(chosen func(commitlog.Segment) bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.sealed = slices.DeleteFunc(slices.Clone(x.sealed), func(p *part) bool { return slices.Contains(segments, p.segment) })
-	for _, segment := range segments {
-		x.Reopen(segment)
-	}
+	x.sealed = slices.DeleteFunc(slices.Clone(x.sealed), func(p *part) bool {
+		if chosen(p.segment) {
+			x.Reopen(p.segment)
+		}
+		return chosen(p.segment)
+	})
 }
 
 // Reopen makes the index read a segment's file afresh, after it has been replaced.

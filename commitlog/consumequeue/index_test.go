@@ -107,7 +107,7 @@ func TestEveryFlippedByteOfAFileIsNoticed(t *testing.T) {
 		damaged := slices.Clone(data)
 		damaged[i] ^= 1
 		must(t, vfs.WriteFile(disk, x.path(segment), damaged))
-		x.Detach([]commitlog.Segment{segment})
+		x.Detach(func(commitlog.Segment) bool { return true })
 		if err = x.Attach(segment); err == nil {
 			_, err = readAll(x, queue, 0, 9)
 		}

@@ -80,3 +80,19 @@ func (x *Index) Search(queue ID, from int64, reached func(Entry) bool) (int64, e
 	}
 	return found, nil
 }
+
+// EndsBefore returns, by queue, the offset after the last entry of the segments before a position.
+func (x *Index) EndsBefore(position int64) (ends []int64, err error) {
+	x.mu.RLock()
+	sealed := x.sealed
+	x.mu.RUnlock()
+	after := sort.Search(len(sealed), func(i int) bool { return sealed[i].segment.Base >= position })
+	for queue := 0; after > 0 && queue < sealed[after-1].queues; queue++ {
+		s, err := x.slot(sealed[after-1], ID(queue))
+		if err != nil {
+			return nil, err
+		}
+		ends = append(ends, s.end())
+	}
+	return ends, nil
+}

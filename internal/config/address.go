@@ -20,7 +20,7 @@ const (
 
 // ParseNameServers splits "host:port;host:port".
 func ParseNameServers(list string) ([]string, error) {
-	addresses := strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(";, \t", r) })
+	addresses := strings.FieldsFunc(list, isSeparator)
 	for _, address := range addresses {
 		host, portText, err := net.SplitHostPort(address)
 		if n, _ := strconv.ParseUint(portText, 10, 16); err != nil || host == "" || strconv.FormatUint(n, 10) != portText {
@@ -32,6 +32,8 @@ func ParseNameServers(list string) ([]string, error) {
 	}
 	return addresses, nil
 }
+
+func isSeparator(r rune) bool { return strings.ContainsRune(";, \t", r) }
 
 // Listener says where a server listens, and whether strangers may come in.
 type Listener struct {

@@ -10,7 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/robfig/cron/v3"
+
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/retention"
 )
 
 // Broker is a broker's settings.
@@ -31,6 +34,13 @@ type Broker struct {
 	MaxPullRecords   int
 	MaxPullBytes     int
 
+	DelayLevels []time.Duration
+	DedupWindow time.Duration
+
+	Retention         retention.Policy
+	RetentionSchedule cron.Schedule
+	DiskReserveBytes  int64 // 0 for a share of the volume
+
 	CheckAfter    time.Duration
 	CheckInterval time.Duration
 	MaxChecks     int
@@ -43,6 +53,8 @@ func defaultBroker() Broker {
 		SegmentBytes:     256 << 20,
 		AutoCreateTopics: true, AutoCreateQueues: 8,
 		MaxBodyBytes: 4 << 20, MaxPullRecords: 32, MaxPullBytes: 256 << 10,
+		DelayLevels: defaultDelayLevels(), DedupWindow: 10 * time.Minute,
+		Retention: retention.Policy{MaxAge: 72 * time.Hour}, RetentionSchedule: cron.Every(time.Minute),
 		CheckAfter: 6 * time.Second, CheckInterval: 30 * time.Second, MaxChecks: 15, RollbackGrace: 10 * time.Minute,
 	}
 }
@@ -70,6 +82,16 @@ func (b *Broker) parsers() map[string]parser {
 		"maxMessageSize":                    number(&b.MaxBodyBytes, 1, mostBodyBytes),
 		"maxTransferCountOnMessageInMemory": number(&b.MaxPullRecords, 1, math.MaxInt16),
 		"maxTransferBytesOnMessageInMemory": number(&b.MaxPullBytes, 1, mostPullBytes),
+
+		"messageDelayLevel": durations(&b.DelayLevels),
+		"dedupWindow":       millis(&b.DedupWindow, 1),
+
+		"fileReservedTime":        hours(&b.Retention.MaxAge),
+		"retentionBytes":          number(&b.Retention.MaxBytes, 0, math.MaxInt64),
+		"retentionDiscardsUnread": boolean(&b.Retention.DiscardUnread),
+		"deleteWhen":              hoursOfDay(&b.RetentionSchedule),
+		"retentionSchedule":       schedule(&b.RetentionSchedule), // Sorts after deleteWhen, and so overrides it.
+		"diskReserveBytes":        number(&b.DiskReserveBytes, 1, math.MaxInt64/4),
 
 		"transactionTimeOut":       millis(&b.CheckAfter, 0),
 		"transactionCheckInterval": millis(&b.CheckInterval, 1),

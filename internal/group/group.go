@@ -1,4 +1,4 @@
-// Package group keeps what lasts of consumer groups: their offsets and their subscriptions.
+// Package group keeps what lasts of consumer groups: their offsets, subscriptions and settings.
 // Who their members are at the moment is package session's business.
 package group
 
@@ -10,8 +10,16 @@ import (
 )
 
 type group struct {
-	consumer protocol.Consumer
-	offsets  map[consumequeue.ID]int64
+	consumer  protocol.Consumer
+	settings  protocol.GroupSettings
+	offsets   map[consumequeue.ID]place
+	discarded int64
+}
+
+// place is where a group is in a queue.
+type place struct {
+	offset   int64
+	released bool // retention does not wait for the group here
 }
 
 // Table holds groups. The zero Table is empty. It is not safe for concurrent use.
@@ -19,28 +27,35 @@ type Table struct {
 	groups map[string]*group
 }
 
+func newGroup(name string) *group {
+	return &group{
+		consumer: protocol.Consumer{Group: name}, settings: protocol.GroupSettings{Group: name}, offsets: map[consumequeue.ID]place{},
+	}
+}
+
 func (t *Table) ensure(name string) *group {
 	if t.groups == nil {
 		t.groups = map[string]*group{}
 	}
 	if t.groups[name] == nil {
-		t.groups[name] = &group{consumer: protocol.Consumer{Group: name}, offsets: map[consumequeue.ID]int64{}}
+		t.groups[name] = newGroup(name)
 	}
 	return t.groups[name]
 }
 
 // Offset returns the next offset that a group will consume from a queue, if it has stored one.
-func (t *Table) Offset(name string, queue consumequeue.ID) (offset int64, ok bool) {
+func (t *Table) Offset(name string, queue consumequeue.ID) (int64, bool) {
 	if g := t.groups[name]; g != nil {
-		offset, ok = g.offsets[queue]
+		at, ok := g.offsets[queue]
+		return at.offset, ok
 	}
-	return offset, ok
+	return 0, false
 }
 
 // ApplyOffsets stores offsets.
 func (t *Table) ApplyOffsets(r *record.Offsets) {
 	for _, o := range r.Offsets {
-		t.ensure(o.Group).offsets[consumequeue.ID(o.Queue)] = o.Offset
+		t.ensure(o.Group).offsets[consumequeue.ID(o.Queue)] = place{offset: o.Offset}
 	}
 }
 
@@ -63,6 +78,17 @@ func (t *Table) Consumers() (all []protocol.Consumer) {
 // ApplySubscriptions replaces a group's subscriptions.
 func (t *Table) ApplySubscriptions(r *record.Subscriptions) { t.ensure(r.Group).consumer = r.Consumer }
 
+// Settings returns a group's settings, which must not be changed, and whether the group is known.
+func (t *Table) Settings(name string) (protocol.GroupSettings, bool) {
+	if g := t.groups[name]; g != nil {
+		return g.settings, true
+	}
+	return protocol.GroupSettings{Group: name}, false
+}
+
+// ApplySettings replaces a group's settings.
+func (t *Table) ApplySettings(r *record.GroupSettings) { t.ensure(r.Group).settings = r.GroupSettings }
+
 // Code is the table's layout in a checkpoint.
 func (t *Table) Code(c *codec.Codec) {
 	codec.Map(c, &t.groups, func(name *string, g **group) {
@@ -71,9 +97,12 @@ func (t *Table) Code(c *codec.Codec) {
 		}
 		record.CodeConsumer(&(*g).consumer, c)
 		*name = (*g).consumer.Group
-		codec.Map(c, &(*g).offsets, func(queue *consumequeue.ID, offset *int64) {
+		record.CodeGroupSettings(&(*g).settings, c)
+		codec.Int(c, &(*g).discarded)
+		codec.Map(c, &(*g).offsets, func(queue *consumequeue.ID, at *place) {
 			codec.Int(c, queue)
-			codec.Int(c, offset)
+			codec.Int(c, &at.offset)
+			c.Bool(&at.released)
 		})
 	})
 }

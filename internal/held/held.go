@@ -2,6 +2,8 @@
 package held
 
 import (
+	"cmp"
+
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/codec"
 )
@@ -19,10 +21,19 @@ func (m Message) Entry(position, time int64) consumequeue.Entry {
 	return consumequeue.Entry{Position: position, Time: time, Body: m.Body, Size: m.Size, Tag: m.Tag}
 }
 
-// Code is m's layout in a checkpoint.
-func (m *Message) Code(c *codec.Codec) {
-	codec.Int(c, &m.Body)
+// Code is m's layout in a checkpoint, given its id: where its body was at first, and mostly still is.
+func (m *Message) Code(c *codec.Codec, id int64) {
+	c.Delta(&m.Body, id)
 	codec.Int(c, &m.Size)
 	c.Hash32(&m.Tag)
 	codec.Int(c, &m.Queue)
 }
+
+// Item is a held message with its id: the position where it was first held.
+type Item struct {
+	ID int64
+	Message
+}
+
+// Compare orders items oldest first.
+func (i Item) Compare(other Item) int { return cmp.Compare(i.ID, other.ID) }

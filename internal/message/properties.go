@@ -21,6 +21,22 @@ const (
 	PropertyCheckImmunity = "CHECK_IMMUNITY_TIME_IN_SECONDS"
 	PropertyCheckCount    = "TRANSACTION_CHECK_TIMES"
 	PropertyPopHandle     = "POP_CK"
+
+	PropertyDelayLevel   = "DELAY"
+	PropertyDelaySeconds = "TIMER_DELAY_SEC"
+	PropertyDelayMillis  = "TIMER_DELAY_MS"
+	PropertyDeliverAt    = "TIMER_DELIVER_MS"
+	PropertyDueAt        = "TIMER_OUT_MS"
+	PropertyCancelsID    = "TIMER_DEL_UNIQKEY"
+	PropertyRealTopic    = "REAL_TOPIC"
+	PropertyRealQueueID  = "REAL_QID"
+
+	PropertyRetryTopic = "RETRY_TOPIC" // on a retry or a dead letter, the topic that it was sent to
+	PropertyOriginID   = "ORIGIN_MESSAGE_ID"
+
+	// EscrowMQ's own.
+	PropertyDedupKey = "DEDUP_KEY"
+	PropertyExpiry   = "EXPIRE_AFTER_MS"
 )
 
 const (

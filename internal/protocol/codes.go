@@ -17,14 +17,17 @@ const (
 	SendBack       int32 = 36
 	EndTransaction int32 = 37
 	GroupMembers   int32 = 38
+	CheckFilter    int32 = 46
 	SendV2         int32 = 310 // Send with one-letter field names
 	SendBatch      int32 = 320
+	Recall         int32 = 370
 )
 
 // Requests from a broker, on the client's own connection.
 const (
 	CheckTransaction int32 = 39
 	MembersChanged   int32 = 40
+	ConsumeDirectly  int32 = 309
 )
 
 // Requests to a NameServer.
@@ -36,6 +39,15 @@ const (
 const (
 	RegisterBroker   int32 = 20001
 	UnregisterBroker int32 = 20002
+
+	GetGroup          int32 = 20010
+	UpdateGroup       int32 = 20011
+	ReleaseGroup      int32 = 20012
+	ListDeadLetters   int32 = 20020
+	ReplayDeadLetters int32 = 20021
+	PurgeDeadLetters  int32 = 20022
+	CancelTimers      int32 = 20030
+	SetTopicExpiry    int32 = 20040
 )
 
 // Results.
@@ -53,6 +65,7 @@ const (
 	NotFound         int32 = 22
 	BadSubscription  int32 = 23
 	NoSubscription   int32 = 24
+	NoGroup          int32 = 26
 	BadParameter     int32 = 29
 	IllegalOperation int32 = 604
 )

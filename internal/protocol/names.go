@@ -15,6 +15,11 @@ const (
 	MaxProducerGroupBytes = 255
 )
 
+// IsGroupTopic reports whether a topic holds a group's retries or dead letters. Such a topic has one queue.
+func IsGroupTopic(name string) bool {
+	return strings.HasPrefix(name, RetryPrefix) || strings.HasPrefix(name, DeadLetterPrefix)
+}
+
 // CheckTopicName returns a BadParameter error unless stock clients accept the name too.
 func CheckTopicName(name string) error { return checkName("topic", name, message.MaxTopicBytes) }
 

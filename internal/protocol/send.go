@@ -10,20 +10,21 @@ type SendRequest struct {
 	message.Message
 	Group         string // the producer's
 	DefaultQueues int32  // how many queues the topic should get, if this send creates it
+	MaxRetries    int32  // on a send to a retry topic; negative if it is not said
 	IsBatch       bool   // the body is a series of message.BatchEntry
 }
 
 // sendKeys are the names of a send's fields.
 type sendKeys struct {
-	group, topic, defaultQueues, queueID, sysFlag, bornAt, flag, properties, reconsumes, batch string
+	group, topic, defaultQueues, queueID, sysFlag, bornAt, flag, properties, reconsumes, maxRetries, batch string
 }
 
 var (
 	longSendKeys = sendKeys{
 		"producerGroup", "topic", "defaultTopicQueueNums", "queueId", "sysFlag", "bornTimestamp",
-		"flag", "properties", "reconsumeTimes", "batch",
+		"flag", "properties", "reconsumeTimes", "maxReconsumeTimes", "batch",
 	}
-	shortSendKeys = sendKeys{"a", "b", "d", "e", "f", "g", "h", "i", "j", "m"}
+	shortSendKeys = sendKeys{"a", "b", "d", "e", "f", "g", "h", "i", "j", "l", "m"}
 )
 
 // Decode reads a request with the code Send, SendV2 or SendBatch. The body points into c's.
@@ -36,6 +37,7 @@ func (s *SendRequest) Decode(c *remoting.Command) error {
 	*s = SendRequest{
 		Group:         header.Text(keys.group),
 		DefaultQueues: header.Int32Or(keys.defaultQueues, DefaultQueues),
+		MaxRetries:    header.Int32Or(keys.maxRetries, -1),
 		IsBatch:       c.Code == SendBatch || header.Bool(keys.batch),
 		Message: message.Message{
 			Topic:      header.Text(keys.topic),
@@ -47,6 +49,9 @@ func (s *SendRequest) Decode(c *remoting.Command) error {
 			Reconsumes: header.Int32Or(keys.reconsumes, 0),
 			Body:       c.Body,
 		},
+	}
+	if c.FromStockGo() { // It always says 0.
+		s.MaxRetries = -1
 	}
 	return header.Err()
 }

@@ -51,3 +51,26 @@ func CodeConsumer(consumer *protocol.Consumer, c *codec.Codec) {
 		c.String(&s.Expression)
 	})
 }
+
+// GroupSettings replaces a group's settings.
+type GroupSettings struct {
+	protocol.GroupSettings
+}
+
+// Type implements Record.
+func (*GroupSettings) Type() Type { return TypeGroupSettings }
+
+func (g *GroupSettings) code(c *codec.Codec) { CodeGroupSettings(&g.GroupSettings, c) }
+
+// CodeGroupSettings is the layout of a group's settings, in records and checkpoints alike.
+func CodeGroupSettings(g *protocol.GroupSettings, c *codec.Codec) {
+	c.String(&g.Group)
+	codec.Ints(c, &g.RetryDelays)
+	hasMax := g.MaxRetries != nil
+	if c.Bool(&hasMax); hasMax {
+		if c.Reading() {
+			g.MaxRetries = new(int32)
+		}
+		codec.Int(c, g.MaxRetries)
+	}
+}

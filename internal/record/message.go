@@ -11,8 +11,27 @@ import (
 // Once decoded, its body and its strings point into the record's bytes.
 type Message struct {
 	message.Message
-	TagHash uint32
-	Half    Half
+	TagHash    uint32
+	Due        int64 // it stays out of its queue until then; 0 for no delay
+	ExpiresAt  int64 // a group that reaches it later gets it as a dead letter; 0 for never
+	Dedup      Dedup
+	Half       Half
+	Redelivery Redelivery
+}
+
+// Dedup drops a message that has the key of a recent one. The zero Dedup does not.
+type Dedup struct {
+	WindowMillis int64 // how long this message's key counts
+	Key          [2]uint64
+}
+
+// Code is d's layout, in records and checkpoints alike.
+func (d *Dedup) Code(c *codec.Codec) {
+	if codec.Int(c, &d.WindowMillis); d.WindowMillis == 0 {
+		*d = Dedup{}
+		return
+	}
+	c.Hash128(&d.Key)
 }
 
 // Half makes a message wait for a transaction's outcome. The zero Half does not.
@@ -42,7 +61,11 @@ func (m *Message) code(c *codec.Codec) {
 	codeHost(c, &m.BornHost)
 	c.Hash32(&m.TagHash)
 	c.Hash32(&m.BodyCRC)
+	codec.Int(c, &m.Due)
+	codec.Int(c, &m.ExpiresAt)
+	m.Dedup.Code(c)
 	m.Half.code(c)
+	m.Redelivery.code(c)
 	c.View((*string)(&m.Properties))
 	c.Bytes(&m.Body)
 }
@@ -53,8 +76,7 @@ func (h *Half) code(c *codec.Codec) {
 		return
 	}
 	c.Hash64(&h.Identity)
-	c.Hash64(&h.Fingerprint[0])
-	c.Hash64(&h.Fingerprint[1])
+	c.Hash128(&h.Fingerprint)
 	codec.Int(c, &h.CheckAt)
 }
 

@@ -37,6 +37,14 @@ const (
 	TypeTopic
 	TypeOffsets
 	TypeSubscriptions
+	TypeFire
+	TypeCancel
+	TypeUnshelve
+	TypeCarry
+	TypeTrim
+	TypeRelease
+	TypeGroupSettings
+	TypeTopicExpiry
 )
 
 // Record is the decoded form of one of the types.
@@ -100,22 +108,27 @@ func (raw Raw) Decode(r Record) error {
 	return codec.Decode(raw[HeaderBytes:], r.code)
 }
 
+var constructors = map[Type]func() Record{
+	TypeMessage:       func() Record { return new(Message) },
+	TypeDecision:      func() Record { return new(Decision) },
+	TypePark:          func() Record { return new(Park) },
+	TypeTopic:         func() Record { return new(Topic) },
+	TypeOffsets:       func() Record { return new(Offsets) },
+	TypeSubscriptions: func() Record { return new(Subscriptions) },
+	TypeFire:          func() Record { return new(Fire) },
+	TypeCancel:        func() Record { return new(Cancel) },
+	TypeUnshelve:      func() Record { return new(Unshelve) },
+	TypeCarry:         func() Record { return new(Carry) },
+	TypeTrim:          func() Record { return new(Trim) },
+	TypeRelease:       func() Record { return new(Release) },
+	TypeGroupSettings: func() Record { return new(GroupSettings) },
+	TypeTopicExpiry:   func() Record { return new(TopicExpiry) },
+}
+
 // New returns an empty record of a type.
 func New(t Type) (Record, error) {
-	switch t {
-	case TypeMessage:
-		return new(Message), nil
-	case TypeDecision:
-		return new(Decision), nil
-	case TypePark:
-		return new(Park), nil
-	case TypeTopic:
-		return new(Topic), nil
-	case TypeOffsets:
-		return new(Offsets), nil
-	case TypeSubscriptions:
-		return new(Subscriptions), nil
-	default:
-		return nil, fmt.Errorf("its type is %d, which this escrowmq does not know", t)
+	if construct := constructors[t]; construct != nil {
+		return construct(), nil
 	}
+	return nil, fmt.Errorf("its type is %d, which this escrowmq does not know", t)
 }

@@ -27,3 +27,16 @@ func CodeTopic(t *protocol.Topic, c *codec.Codec) {
 	codec.Int(c, &t.WriteQueues)
 	codec.Int(c, &t.Perm)
 }
+
+// TopicExpiry sets how long a topic's later messages may wait for a consumer.
+type TopicExpiry struct {
+	protocol.TopicExpiry
+}
+
+// Type implements Record.
+func (*TopicExpiry) Type() Type { return TypeTopicExpiry }
+
+func (t *TopicExpiry) code(c *codec.Codec) {
+	c.String(&t.Topic)
+	codec.Int(c, &t.Millis)
+}

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,9 +32,10 @@ type Urgency uint8
 
 // The urgencies.
 const (
-	Lazy   Urgency = iota // nobody waits: it rides with the next write, or goes after lazyDelay
-	Prompt                // in the next batch
-	Synced                // Prompt, and synced even under AsyncFlush
+	Lazy    Urgency = iota // nobody waits: it rides with the next write, or goes after lazyDelay
+	Prompt                 // in the next batch
+	Synced                 // Prompt, and synced even under AsyncFlush
+	Sealing                // Synced, and the open segment is sealed first
 )
 
 // Done receives the outcome of each record of a write, once they are committed and applied.
@@ -50,9 +52,9 @@ type batch struct {
 	data        []byte
 	records     int
 	waiters     []waiter
-	mustSync    bool
-	ticks       int    // its age
-	term, index uint64 // once proposed
+	urgency     Urgency // the highest of its writes
+	ticks       int     // its age
+	term, index uint64  // once proposed
 }
 
 func newBatch() *batch { return &batch{data: make([]byte, record.BatchHeaderBytes)} }
@@ -100,9 +102,19 @@ func (r *Replica) Write(urgency Urgency, records ...record.Record) error {
 	for _, next := range records {
 		encoded = record.Append(encoded, next)
 	}
-	written := make(chan error, 1)
-	r.Submit(encoded, urgency, func(_ []state.Outcome, err error) { written <- err })
-	return <-written
+	_, err := r.Await(encoded, urgency)
+	return err
+}
+
+// Await is Write for records that are already encoded, and returns their outcomes.
+func (r *Replica) Await(records []byte, urgency Urgency) (outcomes []state.Outcome, err error) {
+	written := make(chan struct{})
+	r.Submit(records, urgency, func(applied []state.Outcome, failure error) {
+		outcomes, err = slices.Clone(applied), failure
+		close(written)
+	})
+	<-written
+	return outcomes, err
 }
 
 // Flush waits until all that has been submitted is applied.
@@ -135,7 +147,7 @@ func (in *intake) add(records []byte, urgency Urgency, done Done) error {
 		b.waiters = append(b.waiters, waiter{first: b.records, count: count, done: done})
 	}
 	b.data, b.records = append(b.data, records...), b.records+count
-	b.mustSync = b.mustSync || urgency == Synced
+	b.urgency = max(b.urgency, urgency)
 	return nil
 }
 

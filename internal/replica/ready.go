@@ -18,7 +18,7 @@ func (r *Replica) write(b *batch, header record.BatchHeader) error {
 	}
 	// A segment's first entry is always synced: files derived from the segment before it
 	// would be wrong if the boundary were lost.
-	mustSync := !r.config.AsyncFlush || b.mustSync || header.NewSegment
+	mustSync := !r.config.AsyncFlush || b.urgency >= Synced || header.NewSegment
 	for r.node.HasReady() {
 		if err := r.handleReady(mustSync); err != nil {
 			return err

@@ -140,7 +140,7 @@ func (r *Replica) Observe(observe func(*state.Effects)) { r.observe = observe }
 func (r *Replica) Step() error {
 	if b := r.intake.take(); b != nil {
 		full := r.log.SegmentBytes()+int64(len(b.data)) > r.config.SegmentBytes
-		r.fail(r.write(b, record.BatchHeader{NewSegment: full}))
+		r.fail(r.write(b, record.BatchHeader{NewSegment: full || b.urgency == Sealing}))
 	}
 	return r.failure
 }

@@ -43,7 +43,7 @@ func (s storage) Term(index uint64) (uint64, error) {
 	return term, nil
 }
 
-func (s storage) FirstIndex() (uint64, error) { return 1, nil }
+func (s storage) FirstIndex() (uint64, error) { return s.log.FirstIndex(), nil }
 func (s storage) LastIndex() (uint64, error)  { return s.log.LastIndex(), nil }
 
 func (s storage) Snapshot() (*raftpb.Snapshot, error) {

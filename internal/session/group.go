@@ -15,8 +15,9 @@ const Linger = 60 * time.Second
 // Group is a consumer group at one moment. It is never changed, only replaced.
 // The methods of a nil Group are those of one with no members.
 type Group struct {
-	members []*Member // by session id
-	wishes  []Wish    // by topic and expression
+	members   []*Member // by session id
+	wishes    []Wish    // by topic and expression
+	disagrees bool
 }
 
 // Wish is a subscription that a member has, or had until lately.
@@ -41,6 +42,9 @@ func (g *Group) Member(s *Session) *Member {
 	}
 	return nil
 }
+
+// Disagrees reports whether there is a wish that some live member does not share.
+func (g *Group) Disagrees() bool { return g != nil && g.disagrees }
 
 // Wishes returns every distinct subscription, in the order of protocol.CompareSubscriptions.
 func (g *Group) Wishes() []Wish {
@@ -81,6 +85,7 @@ func (g *Group) with(members []*Member, now time.Time) *Group {
 			w.Members = append(w.Members, m)
 		}
 	}
+	next.disagrees = slices.ContainsFunc(next.wishes, func(w Wish) bool { return len(w.Members) < len(members) })
 	if len(next.members)+len(next.wishes) == 0 {
 		return nil
 	}

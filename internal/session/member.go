@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/escrowmq/escrowmq/filter"
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
@@ -26,6 +27,15 @@ type Subscription struct {
 func Compile(wanted protocol.Subscription) Subscription {
 	compiled, err := filter.Compile(wanted.Type, wanted.Expression)
 	return Subscription{Subscription: wanted, Filter: compiled, Err: err}
+}
+
+// Wants reports whether a message with these properties passes the filter. Without one, none does.
+func (s Subscription) Wants(properties message.Properties) bool {
+	if s.Filter == nil {
+		return false
+	}
+	matches, _ := s.Filter.Match(string(properties))
+	return matches
 }
 
 // Subscription returns what m wants of a topic. A nil Member wants nothing.

@@ -5,6 +5,7 @@
 package session
 
 import (
+	"context"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -43,6 +44,11 @@ func (s *Session) Responder(request *remoting.Command) remoting.Responder {
 
 // Notify sends the client a one-way request. It never blocks.
 func (s *Session) Notify(request *remoting.Command) { s.conn.Notify(request) }
+
+// Call sends the client a request and waits for its reply.
+func (s *Session) Call(ctx context.Context, request *remoting.Command) (*remoting.Command, error) {
+	return s.conn.Call(ctx, request)
+}
 
 // Later runs job on the session's own worker: after the jobs before it, and only while the
 // client keeps up with reading. It is for work that reads the disk and sends much. So a slow

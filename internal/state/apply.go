@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/escrowmq/escrowmq/commitlog"
-	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/txn"
 )
@@ -40,7 +39,12 @@ func (s *State) Apply(e commitlog.Entry) (*Effects, error) {
 		s.seal()
 		s.queues.Skip(header.Gap)
 		s.end += header.Gap
+		s.retained.spans = append(s.retained.spans, span{base: s.end, reach: s.end})
+		s.nearFrom.Store(s.retained.nearFrom())
 	}
+	s.latest = max(s.latest, header.Time)
+	s.sent.Expire(header.Time)
+	s.copied.Expire(header.Time)
 	s.index, s.end = e.Index, s.end+e.Size()
 
 	for len(records) > 0 {
@@ -62,23 +66,39 @@ func (s *State) applyFirst(records []byte, here at) (rest []byte, err error) {
 		return nil, err
 	}
 
-	outcome := Outcome{Position: here.position}
+	var outcome Outcome
 	switch r := r.(type) {
 	case *record.Message:
 		outcome = s.applyMessage(r, uint32(len(raw)), here)
 	case *record.Decision:
 		outcome = s.applyDecision(r, here)
 	case *record.Park:
-		s.halves.Park(r.Half)
+		s.halves.Change(r.Half, func(half *txn.Half) { half.Parked = true })
+	case *record.Fire:
+		s.applyFire(r, here)
+	case *record.Cancel:
+		outcome = s.applyCancel(r)
+	case *record.Unshelve:
+		outcome.Missed = !s.unshelve(r.Group, r.ID)
+	case *record.Carry:
+		err = s.applyCarry(r, here.position+int64(len(raw)-len(r.Message)), here)
+	case *record.Trim:
+		s.applyTrim(r)
 	case *record.Topic:
 		s.topics.Apply(r, s.queues.NewQueue)
+	case *record.TopicExpiry:
+		s.topics.ApplyExpiry(r)
 	case *record.Offsets:
 		s.groups.ApplyOffsets(r)
 	case *record.Subscriptions:
 		s.groups.ApplySubscriptions(r)
+	case *record.GroupSettings:
+		s.groups.ApplySettings(r)
+	case *record.Release:
+		s.groups.ApplyRelease(r, &s.topics)
 	}
 	s.effects.Outcomes = append(s.effects.Outcomes, outcome)
-	return rest, nil
+	return rest, err
 }
 
 // decode reuses one value for each of the common types.
@@ -88,46 +108,12 @@ func (s *State) decode(raw record.Raw) (r record.Record, err error) {
 		r = &s.message
 	case record.TypeDecision:
 		r = &s.decision
+	case record.TypeFire:
+		r = &s.fire
 	default:
 		if r, err = record.New(raw.Type()); err != nil {
 			return nil, err
 		}
 	}
 	return r, raw.Decode(r)
-}
-
-func (s *State) applyMessage(r *record.Message, size uint32, here at) Outcome {
-	queue, exists := s.topics.Get(r.Topic).Queue(r.QueueID)
-	if !exists {
-		return Outcome{Position: here.position, Err: ErrNoQueue}
-	}
-	m := held.Message{Body: here.position, Size: size, Tag: r.TagHash, Queue: queue}
-	if !r.IsHalf() {
-		return Outcome{Position: here.position, QueueID: r.QueueID, Offset: s.enqueue(m, here)}
-	}
-	id, half := s.halves.Open(m, &r.Half)
-	s.effects.Halves = append(s.effects.Halves, HalfChange{ID: id, Half: half})
-	return Outcome{Position: id, QueueID: s.topics.NameOf(half.Queue).ID}
-}
-
-func (s *State) applyDecision(r *record.Decision, here at) Outcome {
-	result, half := s.halves.Decide(r, here.time)
-	outcome := Outcome{Position: here.position, Decision: result}
-	if result == txn.Committed {
-		outcome.Offset = s.enqueue(half.Message, here)
-	}
-	if settled := result == txn.Committed || result == txn.RolledBack; settled || result == txn.Deferred {
-		s.effects.Halves = append(s.effects.Halves, HalfChange{ID: r.Half, Half: half, Settled: settled})
-	}
-	return outcome
-}
-
-// enqueue puts a message in its queue, on the word of the record that is being applied.
-func (s *State) enqueue(m held.Message, here at) (offset int64) {
-	s.grown = append(s.grown, make([]uint64, max(0, int(m.Queue)+1-len(s.grown)))...)
-	if s.grown[m.Queue] != s.index {
-		s.grown[m.Queue] = s.index
-		s.effects.Grown = append(s.effects.Grown, s.topics.NameOf(m.Queue))
-	}
-	return s.queues.Add(m.Queue, m.Entry(here.position, here.time))
 }

@@ -16,6 +16,10 @@ import (
 // format or another log reads as a damaged one.
 const checkpointSuffix = ".checkpoint"
 
+// logPerCheckpoint keeps checkpoints a small share of all that is written when millions of
+// messages are held: a boundary gets none until the log has grown by this many times the last one's size.
+const logPerCheckpoint = 4
+
 var errDamagedCheckpoint = errors.New("its checksum does not match")
 
 func checkpointSeed(segment commitlog.Segment) uint32 {
@@ -30,11 +34,18 @@ func (s *State) checkpointPath(segment commitlog.Segment) string {
 func (s *State) code(c *codec.Codec) {
 	codec.Int(c, &s.index)
 	codec.Int(c, &s.end)
+	codec.Int(c, &s.latest)
 	c.Bytes(&s.membership)
 	s.queues.Code(c)
 	s.topics.Code(c)
 	s.groups.Code(c)
 	s.halves.Code(c)
+	s.timers.Code(c)
+	s.deadLetters.Code(c)
+	s.handoffs.Code(c)
+	s.sent.Code(c)
+	s.copied.Code(c)
+	s.retained.code(c)
 }
 
 // seal ends the segment that the last entry was in, unless that has been done.
@@ -48,31 +59,49 @@ func (s *State) seal() {
 	segment := sealed[slices.IndexFunc(sealed, func(segment commitlog.Segment) bool { return segment.End == s.end })]
 
 	s.queues.Seal(segment)
-	checkpoint := codec.AppendChecksum(codec.Encode(nil, s.code), 0, checkpointSeed(segment))
-	s.chores.add(segment, func() error {
-		if err := vfs.WriteFile(s.config.Disk, s.checkpointPath(segment), checkpoint); err != nil {
-			return err
+	s.timers.Keys.Sweep(s.latest)
+	var checkpoint []byte
+	if s.end >= s.checkpointAt {
+		checkpoint = codec.AppendChecksum(codec.Encode(nil, s.code), 0, checkpointSeed(segment))
+		s.checkpointAt = s.end + logPerCheckpoint*int64(len(checkpoint))
+	}
+	s.chores.add(choreKey{"write", segment.Base}, func() error {
+		if checkpoint != nil {
+			if err := vfs.WriteFile(s.config.Disk, s.checkpointPath(segment), checkpoint); err != nil {
+				return err
+			}
 		}
 		return s.queues.Write(segment)
 	})
 }
 
-// restore loads the newest checkpoint that it can among those of segments,
-// and returns how many of the segments that covers.
+// restore loads the newest checkpoint that it can among those of segments, or else
+// the log's base, and returns how many of the segments that covers.
 func (s *State) restore(segments []commitlog.Segment) (int, error) {
 	for i, segment := range slices.Backward(segments) {
 		data, err := s.readCheckpoint(segment)
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				s.config.Log.Warn("passing over a checkpoint", "file", s.checkpointPath(segment), "error", err)
-			}
-			continue
+		if err == nil {
+			return i + 1, s.load(data)
 		}
-		err = codec.Decode(data, s.code)
-		s.membership, s.sealedEnd = slices.Clone(s.membership), s.end
-		return i + 1, err
+		if !errors.Is(err, fs.ErrNotExist) {
+			s.config.Log.Warn("passing over a checkpoint", "file", s.checkpointPath(segment), "error", err)
+		}
 	}
-	return 0, nil
+	if s.config.CommitLog.Boundary() == 0 {
+		return 0, nil
+	}
+	data, err := s.config.CommitLog.ReadBase()
+	if err != nil {
+		return 0, err
+	}
+	return 0, s.load(data)
+}
+
+func (s *State) load(checkpoint []byte) error {
+	err := codec.Decode(checkpoint, s.code)
+	s.membership = slices.Clone(s.membership)
+	s.sealedEnd, s.checkpointAt = s.end, s.end+logPerCheckpoint*int64(len(checkpoint))
+	return err
 }
 
 func (s *State) readCheckpoint(segment commitlog.Segment) ([]byte, error) {

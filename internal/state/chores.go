@@ -4,11 +4,9 @@ import (
 	"errors"
 	"slices"
 	"sync"
-
-	"github.com/escrowmq/escrowmq/commitlog"
 )
 
-// chores is slow file work that Apply and readers do not wait for: at most one for each segment.
+// chores is slow file work that Apply and readers do not wait for: each at most once at a time.
 type chores struct {
 	mu      sync.Mutex
 	pending []chore
@@ -16,15 +14,20 @@ type chores struct {
 }
 
 type chore struct {
-	segment commitlog.Segment
-	do      func() error
+	key choreKey
+	do  func() error
 }
 
-func (c *chores) add(segment commitlog.Segment, do func() error) {
+type choreKey struct {
+	what    string
+	segment int64 // its base
+}
+
+func (c *chores) add(key choreKey, do func() error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !slices.ContainsFunc(c.pending, func(other chore) bool { return other.segment == segment }) {
-		c.pending = append(c.pending, chore{segment: segment, do: do})
+	if !slices.ContainsFunc(c.pending, func(other chore) bool { return other.key == key }) {
+		c.pending = append(c.pending, chore{key: key, do: do})
 	}
 	select {
 	case c.added <- struct{}{}:
@@ -35,7 +38,8 @@ func (c *chores) add(segment commitlog.Segment, do func() error) {
 // ChoreAdded signals that DoChores has work.
 func (s *State) ChoreAdded() <-chan struct{} { return s.chores.added }
 
-// DoChores writes the indexes and checkpoints that are owed. Those that fail are still owed,
+// DoChores writes the indexes and checkpoints that are owed, and deletes what has expired.
+// Those that fail are still owed,
 // and the state works without them meanwhile.
 func (s *State) DoChores() (failures error) {
 	c := &s.chores
@@ -49,7 +53,7 @@ func (s *State) DoChores() (failures error) {
 			continue
 		}
 		c.mu.Lock()
-		c.pending = slices.DeleteFunc(c.pending, func(other chore) bool { return other.segment == next.segment })
+		c.pending = slices.DeleteFunc(c.pending, func(other chore) bool { return other.key == next.key })
 		c.mu.Unlock()
 	}
 	return failures

@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 
+	"github.com/escrowmq/escrowmq/internal/dedup"
 	"github.com/escrowmq/escrowmq/internal/topic"
 	"github.com/escrowmq/escrowmq/txn"
 )
@@ -15,16 +16,20 @@ type Effects struct {
 	Outcomes []Outcome     // one for each record, in order
 	Grown    []topic.Queue // the queues that got messages, each once
 	Halves   []HalfChange  // in order
+	FirstDue int64         // the earliest of the timers that it added, or 0
+	Handoffs bool          // whether it added any
 }
 
 // Outcome is what came of one record, as its writer needs to know it.
 type Outcome struct {
-	// Position is the record's own or, for a message that repeats an earlier one, the earlier one's.
-	Position int64
-	QueueID  int32
-	Offset   int64      // in the queue, if the record put a message there
-	Decision txn.Result // if it was a decision
-	Err      error      // if it was refused
+	// Receipt is the record's own or, for a message that repeats an earlier one, the earlier one's.
+	dedup.Receipt
+	// Missed means that the timer or the shelved message that the record named was no longer there.
+	Missed bool
+	// NotYetDue means that a timer which was missed cannot have fired, so that it never will.
+	NotYetDue bool
+	Decision  txn.Result // if it was a decision
+	Err       error      // if it was refused
 }
 
 // HalfChange says that a half was opened, got a new time for its next check, or was settled.
@@ -35,5 +40,5 @@ type HalfChange struct {
 }
 
 func (e *Effects) reset() {
-	e.Outcomes, e.Grown, e.Halves = e.Outcomes[:0], e.Grown[:0], e.Halves[:0]
+	*e = Effects{Outcomes: e.Outcomes[:0], Grown: e.Grown[:0], Halves: e.Halves[:0]}
 }

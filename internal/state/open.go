@@ -23,25 +23,33 @@ func Open(config Config) (*State, error) {
 		s.Close()
 		return nil, err
 	}
-	s.queues.Detach(sealed[covered:])
+	s.queues.Detach(func(segment commitlog.Segment) bool { return segment.Base >= s.end })
+	s.oweCut()
 	if covered < len(sealed) {
 		config.Log.Info("rebuilding indexes from the CommitLog", "segments", len(sealed)-covered)
 	}
 	return s, nil
 }
 
-// rebuild writes a sealed segment's files again, by replaying it into a state of its own.
+// rebuild writes a sealed segment's index and checkpoint, by replaying it into a state of its own.
 func (s *State) rebuild(target commitlog.Segment) error {
 	sealed := s.config.CommitLog.Sealed()
 	last := slices.Index(sealed, target)
+	if last < 0 { // It has expired meanwhile.
+		return nil
+	}
 
 	replay := newState(s.config)
+	replay.scratch = true
 	defer replay.Close()
 	first, err := replay.restore(sealed[:last])
 	if err != nil {
 		return err
 	}
 	for _, segment := range sealed[first : last+1] {
+		if segment == target {
+			replay.checkpointAt = 0
+		}
 		if err := replay.applySegment(segment); err != nil {
 			return err
 		}

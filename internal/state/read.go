@@ -8,7 +8,11 @@ import (
 )
 
 // Bounds returns the offset of a queue's oldest message, and the offset that its next will get.
-func (s *State) Bounds(queue consumequeue.ID) (oldest, end int64) { return 0, s.queues.End(queue) }
+func (s *State) Bounds(queue consumequeue.ID) (oldest, end int64) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.retained.oldestOf(queue), s.queues.End(queue)
+}
 
 // Entries is consumequeue.Index.Read.
 func (s *State) Entries(queue consumequeue.ID, offset int64, limit int, buffer []consumequeue.Entry) (int64, []consumequeue.Entry, error) {
@@ -29,6 +33,6 @@ func (s *State) mend(err error) error {
 	if !ok {
 		return err
 	}
-	s.chores.add(damage.Segment, func() error { return s.rebuild(damage.Segment) })
+	s.chores.add(choreKey{"rebuild", damage.Segment.Base}, func() error { return s.rebuild(damage.Segment) })
 	return fmt.Errorf("%w; it is being rebuilt", err)
 }

@@ -1,10 +1,12 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/record"
 )
 
@@ -14,6 +16,7 @@ type Reader struct {
 	state   *State
 	extents []commitlog.Extent
 	data    []byte
+	raw     record.Raw // of message
 	message record.Message
 	err     error
 }
@@ -40,7 +43,7 @@ func (r *Reader) Messages(entries []consumequeue.Entry) iter.Seq2[int, *record.M
 				r.err = log.Damaged(entries[i].Body, err)
 				return
 			}
-			if rest = rest[len(raw):]; !yield(i, &r.message) {
+			if r.raw, rest = raw, rest[len(raw):]; !yield(i, &r.message) {
 				return
 			}
 		}
@@ -58,19 +61,22 @@ func (r *Reader) Message(position int64, size uint32) (*record.Message, error) {
 	return nil, r.err
 }
 
-// Claimed is Message for a position on a client's word alone: it returns nil unless the
-// bytes there read as a message. Even then they may be part of another message's body.
-func (r *Reader) Claimed(position int64) *record.Message {
-	r.state.mu.RLock()
-	room := min(r.state.end-position, record.MaxBytes)
-	r.state.mu.RUnlock()
-	if position < 0 || room < record.HeaderBytes {
-		return nil
+// Held is Message for a held message.
+func (r *Reader) Held(m held.Message) (*record.Message, error) { return r.Message(m.Body, m.Size) }
+
+// AppendCarries appends a record that carries each of items forward. Those that
+// cannot be read stay where they are, and the error is about the first of them.
+func (r *Reader) AppendCarries(dst []byte, items ...held.Item) (_ []byte, failure error) {
+	entries := make([]consumequeue.Entry, len(items))
+	for i, item := range items {
+		entries[i] = item.Entry(0, 0)
 	}
-	header, err := r.state.config.CommitLog.Gather(nil, []commitlog.Extent{{Start: position, Size: record.HeaderBytes}})
-	if err != nil || int64(record.Size(header)) > room {
-		return nil
+	for next := 0; next < len(items); next++ {
+		for range r.Messages(entries[next:]) {
+			dst = record.Append(dst, &record.Carry{ID: items[next].ID, Message: r.raw})
+			next++
+		}
+		failure = cmp.Or(failure, r.err)
 	}
-	m, _ := r.Message(position, uint32(record.Size(header)))
-	return m
+	return dst, failure
 }

@@ -1,5 +1,5 @@
-// Package state is the broker's state machine: topics, queues, transactions and offsets,
-// as the entries of the CommitLog make them.
+// Package state is the broker's state machine: topics, queues, transactions, timers, dead letters
+// and offsets, as the entries of the CommitLog make them.
 //
 // Apply is the only place where any of that changes, and it reads nothing but the entry it is
 // given: no clock and no setting. So every replica, and every replay, gives out the same queue
@@ -14,12 +14,16 @@ package state
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/deadletter"
+	"github.com/escrowmq/escrowmq/internal/dedup"
 	"github.com/escrowmq/escrowmq/internal/group"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/timer"
 	"github.com/escrowmq/escrowmq/internal/topic"
 	"github.com/escrowmq/escrowmq/internal/vfs"
 	"github.com/escrowmq/escrowmq/txn"
@@ -39,24 +43,41 @@ type State struct {
 	queues *consumequeue.Index // has its own lock, which is taken after mu
 	chores chores
 
-	mu         sync.RWMutex
-	index      uint64 // of the last entry applied
-	end        int64  // the position after it
-	membership []byte // the data of the last membership entry
-	topics     topic.Table
-	groups     group.Table
-	halves     *txn.Table
+	// nearFrom is where the segment before the open one begins. A message that is released
+	// from further back is carried forward first, or it would keep its old segment alive.
+	nearFrom atomic.Int64
+	scratch  bool // it only replays, to rebuild files
+
+	mu          sync.RWMutex
+	index       uint64 // of the last entry applied
+	end         int64  // the position after it
+	latest      int64  // the latest time that any entry has had
+	membership  []byte // the data of the last membership entry
+	topics      topic.Table
+	groups      group.Table
+	halves      *txn.Table
+	timers      timer.Table
+	deadLetters deadletter.Table
+	handoffs    deadletter.Table
+	sent        dedup.Window // messages with a DEDUP_KEY
+	copied      dedup.Window // deliveries that a group has had a copy made of
+	retained    retained
 
 	// Only Apply uses the rest.
-	sealedEnd int64 // what end was at the last segment boundary
-	effects   Effects
-	grown     []uint64 // by queue: the index of the last entry that added to it
-	message   record.Message
-	decision  record.Decision
+	sealedEnd    int64 // what end was at the last segment boundary
+	checkpointAt int64 // the next checkpoint is worth its size once end gets here
+	effects      Effects
+	grown        []uint64 // by queue: the index of the last entry that added to it
+	message      record.Message
+	decision     record.Decision
+	fire         record.Fire
 }
 
 func newState(config Config) *State {
-	s := &State{config: config, queues: consumequeue.New(config.Disk, config.Dir), halves: txn.NewTable()}
+	s := &State{
+		config: config, queues: consumequeue.New(config.Disk, config.Dir), halves: txn.NewTable(),
+		retained: retained{spans: []span{{}}},
+	}
 	s.chores.added = make(chan struct{}, 1)
 	return s
 }
@@ -123,6 +144,25 @@ func (s *State) Consumers() []protocol.Consumer {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.groups.Consumers()
+}
+
+// GroupSettings returns a group's settings, which must not be changed, and whether the group is known.
+func (s *State) GroupSettings(group string) (protocol.GroupSettings, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.groups.Settings(group)
+}
+
+// GroupStatus returns the part of a group's status that is stored, and whether the group is known.
+func (s *State) GroupStatus(group string) (protocol.GroupStatus, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	settings, known := s.groups.Settings(group)
+	status := protocol.GroupStatus{
+		GroupSettings: settings, DiscardedUnread: s.groups.Discarded(group),
+		DeadLetters: s.deadLetters.Count(group), Handoffs: s.handoffs.Count(group),
+	}
+	return status, known || status.DeadLetters > 0
 }
 
 // Half returns an open half.

@@ -16,7 +16,8 @@ import (
 type Topic struct {
 	protocol.Topic
 	// Queues has every queue that the topic ever had, by queue id: shrinking it deletes nothing.
-	Queues []consumequeue.ID
+	Queues       []consumequeue.ID
+	ExpiryMillis int64
 }
 
 // Queue returns the number of a queue, if it exists. A nil Topic has none.
@@ -26,6 +27,9 @@ func (t *Topic) Queue(id int32) (consumequeue.ID, bool) {
 	}
 	return t.Queues[id], true
 }
+
+// Has reports whether a queue is one of the topic's.
+func (t *Topic) Has(queue consumequeue.ID) bool { return t != nil && slices.Contains(t.Queues, queue) }
 
 // Queue is a queue as clients name it.
 type Queue struct {
@@ -55,12 +59,21 @@ func (t *Table) Apply(change *record.Topic, newQueue func() consumequeue.ID) {
 		if change.IfAbsent {
 			return
 		}
-		next.Queues = slices.Clip(old.Queues)
+		next.Queues, next.ExpiryMillis = slices.Clip(old.Queues), old.ExpiryMillis
 	}
 	for len(next.Queues) < int(max(next.ReadQueues, next.WriteQueues)) {
 		next.Queues = append(next.Queues, newQueue())
 	}
 	t.put(next)
+}
+
+// ApplyExpiry sets a topic's expiry, if the topic exists.
+func (t *Table) ApplyExpiry(change *record.TopicExpiry) {
+	if old := t.topics[change.Topic]; old != nil {
+		next := *old
+		next.ExpiryMillis = change.Millis
+		t.put(&next)
+	}
 }
 
 func (t *Table) put(topic *Topic) {
@@ -81,7 +94,8 @@ func (t *Table) Code(c *codec.Codec) {
 			*topic = new(Topic)
 		}
 		record.CodeTopic(&(*topic).Topic, c)
-		codec.Slice(c, &(*topic).Queues, func(number *consumequeue.ID, c *codec.Codec) { codec.Int(c, number) })
+		codec.Ints(c, &(*topic).Queues)
+		codec.Int(c, &(*topic).ExpiryMillis)
 		if c.Reading() {
 			*name = (*topic).Name
 			t.put(*topic)

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // OS is the real file system. What it creates is for its owner and their group alone.
@@ -51,6 +53,14 @@ func (osFS) SyncDir(dir string) error {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func (osFS) Space(dir string) (free, total int64, err error) {
+	var volume unix.Statfs_t
+	if err := unix.Statfs(dir, &volume); err != nil {
+		return 0, 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	return int64(volume.Bavail * uint64(volume.Bsize)), int64(volume.Blocks * uint64(volume.Bsize)), nil
 }
 
 type osFile struct {

@@ -29,6 +29,8 @@ type FS interface {
 	// MakeDir durably creates a folder and its parents, unless they exist.
 	MakeDir(dir string) error
 	SyncDir(dir string) error
+	// Space returns the free and the total bytes of the volume that a folder is on.
+	Space(dir string) (free, total int64, err error)
 }
 
 // Extent is a run of bytes.

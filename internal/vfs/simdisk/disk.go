@@ -148,6 +148,9 @@ func (d *Disk) List(dir string) ([]string, error) {
 // MakeDir implements vfs.FS.
 func (d *Disk) MakeDir(string) error { return nil }
 
+// Space implements vfs.FS. The disk is never short.
+func (d *Disk) Space(string) (free, total int64, err error) { return 1 << 40, 1 << 40, nil }
+
 // SyncDir implements vfs.FS.
 func (d *Disk) SyncDir(dir string) error {
 	return d.change(func() error {

@@ -1,0 +1,133 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/replica"
+	"github.com/escrowmq/escrowmq/internal/state"
+	"github.com/escrowmq/escrowmq/internal/timer"
+)
+
+// There are three ways to cancel a timer. Each is answered by what its Cancel record did when it was
+// applied, so "cancelled" always means that the message never enters its queue.
+
+var errTooLate = protocol.Errorf(protocol.IllegalOperation, "too late: no such timer is pending")
+
+// recall cancels the timer of a recall handle. Asked again before the timer was due, it says the same.
+func (b *Broker) recall(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	topic, text := header.Text("topic"), header.Text("recallHandle")
+	if err := header.Err(); err != nil {
+		return err
+	}
+	handle, err := protocol.ParseRecallHandle(text)
+	if err != nil {
+		return err
+	}
+	if handle.Topic != topic || handle.Broker != b.config.Name {
+		return protocol.Errorf(protocol.IllegalOperation, "the handle is for the topic %.200q on %.200q", handle.Topic, handle.Broker)
+	}
+	refs, err := b.timersOf(handle)
+	if err != nil {
+		return err
+	}
+	b.cancel(r.to, refs, func(outcomes []state.Outcome) {
+		if slices.ContainsFunc(outcomes, func(o state.Outcome) bool { return !o.Missed || o.NotYetDue }) {
+			succeed(r.to, remoting.Text("msgId", handle.MessageID))
+		} else {
+			protocol.Refuse(r.to, errTooLate)
+		}
+	})
+	return nil
+}
+
+func (b *Broker) timersOf(handle protocol.RecallHandle) ([]record.TimerRef, error) {
+	if handle.Position == 0 {
+		return b.timersWith(timer.Key{Topic: handle.Topic, IsID: true, Text: handle.MessageID})
+	}
+	ref := record.TimerRef{Due: handle.Due, ID: handle.Position}
+	if m, pending := b.state.Timer(ref); pending && !b.state.Topic(handle.Topic).Has(m.Queue) {
+		return nil, protocol.Errorf(protocol.IllegalOperation, "the handle's timer is not in the topic %.200q", handle.Topic)
+	}
+	return []record.TimerRef{ref}, nil
+}
+
+// cancelByMessage treats a send with TIMER_DEL_UNIQKEY, which is how stock Go producers cancel. It is not stored.
+func (b *Broker) cancelByMessage(to remoting.Responder, send *protocol.SendRequest, t traits) error {
+	if t.half {
+		return protocol.Errorf(protocol.IllegalMessage, "a half message cannot have %s", message.PropertyCancelsID)
+	}
+	refs, err := b.timersWith(timer.Key{Topic: send.Topic, IsID: true, Text: t.cancelsID})
+	if err != nil {
+		return err
+	}
+	queueID := send.QueueID
+	b.cancel(to, refs, func(outcomes []state.Outcome) {
+		if countCancelled(outcomes) == 0 {
+			protocol.Refuse(to, errTooLate)
+		} else {
+			succeed(to, receiptFields(message.OffsetID(b.storeHost, refs[0].ID), queueID, 0, t.id)...)
+		}
+	})
+	return nil
+}
+
+// cancelTimers cancels the timers that have a business key, or a message id.
+func (b *Broker) cancelTimers(r request) error {
+	var query protocol.TimerQuery
+	if err := protocol.DecodeBody(r.Command, &query); err != nil {
+		return err
+	}
+	refs, err := b.timersWith(timer.Key{Topic: query.Topic, Text: query.Key}, timer.Key{Topic: query.Topic, IsID: true, Text: query.Key})
+	if err != nil {
+		return err
+	}
+	b.cancel(r.to, refs, func(outcomes []state.Outcome) {
+		succeedWith(r.to, protocol.CancelledTimers{Count: countCancelled(outcomes)})
+	})
+	return nil
+}
+
+func (b *Broker) timersWith(keys ...timer.Key) (refs []record.TimerRef, err error) {
+	reader := b.readers.Get().(*reader)
+	defer b.readers.Put(reader)
+	for _, key := range keys {
+		found, err := reader.TimersWith(key)
+		if err != nil {
+			return nil, err
+		}
+		refs = append(refs, found...)
+	}
+	return refs, nil
+}
+
+func (b *Broker) cancel(to remoting.Responder, refs []record.TimerRef, done func([]state.Outcome)) {
+	if len(refs) == 0 {
+		done(nil)
+		return
+	}
+	var records []byte
+	for _, ref := range refs {
+		records = record.Append(records, &record.Cancel{TimerRef: ref})
+	}
+	b.replica.Submit(records, replica.Prompt, func(outcomes []state.Outcome, err error) {
+		if err != nil {
+			protocol.Refuse(to, unwritten(err))
+		} else {
+			done(outcomes)
+		}
+	})
+}
+
+func countCancelled(outcomes []state.Outcome) (count int) {
+	for _, outcome := range outcomes {
+		if !outcome.Missed {
+			count++
+		}
+	}
+	return count
+}

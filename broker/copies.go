@@ -1,0 +1,134 @@
+package broker
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/dedup"
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+)
+
+// A retry, a dead letter and a handoff are each a copy of a message, made for one consumer group.
+
+const (
+	defaultMaxRetries = 16
+	firstRetryLevel   = 3
+	// maxAttemptsKept bounds a copy's history. The oldest attempts are dropped.
+	maxAttemptsKept = 100
+	reasonExpired   = "it expired before the group reached it"
+	// copyPropertiesBytes is the most that copying adds to a message's properties.
+	copyPropertiesBytes = 450
+)
+
+// failure is a consumer's failure to consume a message, and what it asks for.
+type failure struct {
+	client     string
+	level      int32 // the delay level; 0 for the group's schedule, and negative for no retry
+	maxRetries int32 // negative if it did not say
+}
+
+// copyDelivery starts a copy of the message that consumers know by position. Only the first
+// copy of a delivery counts, however often it is handed back or pulled again.
+func (b *Broker) copyDelivery(group string, m *record.Message, position int64) *record.Message {
+	c := b.newCopy(group, m)
+	c.Dedup = record.Dedup{Key: dedup.Key(group, strconv.FormatInt(position, 10)), WindowMillis: b.config.DedupWindow.Milliseconds()}
+	if m.Topic == protocol.RetryPrefix+group {
+		return c
+	}
+	// What another group's copy says of its own history is not this one's.
+	c.Redelivery.Attempts = nil
+	origin := message.OffsetID(b.storeHost, position)
+	c.Properties = c.Properties.With(message.PropertyOriginID, origin).With(message.PropertyRetryTopic, m.Topic)
+	if c.Properties.Get(message.PropertyID) == "" { // Its id was its position, and must not change.
+		c.Properties = c.Properties.With(message.PropertyID, origin)
+	}
+	return c
+}
+
+// copyShelved starts the copy that takes the place of a dead letter or a handoff.
+func (b *Broker) copyShelved(m *record.Message, id int64) *record.Message {
+	c := b.newCopy(m.Redelivery.Group, m)
+	c.Redelivery.Replaces = id
+	return c
+}
+
+func (b *Broker) newCopy(group string, m *record.Message) *record.Message {
+	c := &record.Message{
+		Message: m.Message, TagHash: m.TagHash, ExpiresAt: m.ExpiresAt,
+		Redelivery: record.Redelivery{Group: group, Attempts: slices.Clip(m.Redelivery.Attempts)},
+	}
+	c.StoredAt, c.SysFlag = b.now().UnixMilli(), c.SysFlag&^message.Committed
+	return c
+}
+
+// retryOrBury makes c the next retry, or a dead letter if there is to be none.
+func (b *Broker) retryOrBury(c *record.Message, f failure) {
+	settings, _ := b.state.GroupSettings(c.Redelivery.Group)
+	retries := max(0, c.Reconsumes)
+	c.Reconsumes = max(retries, retries+1)
+	noteAttempt(c, f.client)
+
+	switch delays := settings.RetryDelays; {
+	case f.level < 0:
+		bury(c, "its consumer asked for no further retry")
+	case retries >= maxRetries(settings, f.maxRetries):
+		bury(c, ranOutOfRetries(c))
+	case f.level == 0 && len(delays) > 0:
+		c.Properties = c.Properties.Without(message.PropertyDelayLevel)
+		retry(c, time.Duration(delays[min(int(retries), len(delays)-1)])*time.Millisecond)
+	default:
+		level := int64(f.level)
+		if level == 0 {
+			level = firstRetryLevel + int64(retries)
+		}
+		c.Properties = c.Properties.With(message.PropertyDelayLevel, strconv.FormatInt(level, 10))
+		retry(c, b.levelDelay(level))
+	}
+}
+
+func maxRetries(settings protocol.GroupSettings, asked int32) int32 {
+	switch {
+	case settings.MaxRetries != nil:
+		return *settings.MaxRetries
+	case asked >= 0:
+		return asked
+	default:
+		return defaultMaxRetries
+	}
+}
+
+func noteAttempt(c *record.Message, client string) {
+	attempts := append(c.Redelivery.Attempts, record.Attempt{Time: c.StoredAt, Client: client}) //nolint:gocritic // Stored below.
+	c.Redelivery.Attempts = attempts[max(0, len(attempts)-maxAttemptsKept):]
+}
+
+func ranOutOfRetries(c *record.Message) string {
+	return fmt.Sprintf("it ran out of retries: attempt %d failed", c.Reconsumes)
+}
+
+func retry(c *record.Message, delay time.Duration) {
+	if c.Topic, c.QueueID = protocol.RetryPrefix+c.Redelivery.Group, 0; delay > 0 {
+		postpone(c, delay)
+	}
+}
+
+func bury(c *record.Message, reason string) {
+	c.Topic, c.QueueID, c.Due, c.ExpiresAt = protocol.DeadLetterPrefix+c.Redelivery.Group, 0, 0, 0
+	c.Redelivery.Shelf, c.Redelivery.Reason = record.DeadLetters, reason
+}
+
+// appendCopy appends a finished copy, whose topic it creates if need be.
+func (b *Broker) appendCopy(dst []byte, c *record.Message) ([]byte, error) {
+	if !b.disk.hasRoomForCopies() {
+		return dst, b.errDiskShort()
+	}
+	if _, err := b.ensureTopic(strings.Clone(c.Topic), 1); err != nil {
+		return dst, err
+	}
+	return record.Append(dst, c), nil
+}

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+const day = 24 * time.Hour
+
+// MaxDelay is the longest that a message can be delayed: a year, even a leap one.
+const MaxDelay = 366 * day
+
+func defaultDelayLevels() (levels []time.Duration) {
+	if err := durations(&levels)("1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h"); err != nil {
+		panic(err)
+	}
+	return levels
+}
+
+// ParseDuration reads a time such as "500ms", "1h30m" or "7d", which must not be negative.
+func ParseDuration(text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(text)
+	if count, isDays := strings.CutSuffix(text, "d"); isDays {
+		var days uint64
+		days, err = strconv.ParseUint(count, 10, 16)
+		duration = time.Duration(days) * day
+	}
+	if err != nil || duration < 0 {
+		return 0, fmt.Errorf("%q is not a time such as 500ms, 30s, 5m, 2h or 7d", text)
+	}
+	return duration, nil
+}
+
+func durations(field *[]time.Duration) parser {
+	return func(value string) error {
+		*field = nil
+		for word := range strings.FieldsSeq(value) {
+			duration, err := ParseDuration(word)
+			if err != nil {
+				return err
+			}
+			if duration > MaxDelay {
+				return fmt.Errorf("%s is more than a year", word)
+			}
+			*field = append(*field, duration)
+		}
+		return nil
+	}
+}
+
+// hours takes a bare number as RocketMQ does, and also a time with its unit.
+func hours(field *time.Duration) parser {
+	return func(value string) (err error) {
+		if _, err := strconv.Atoi(value); err == nil {
+			value += "h"
+		}
+		*field, err = ParseDuration(value)
+		return err
+	}
+}
+
+func schedule(field *cron.Schedule) parser {
+	return func(value string) (err error) {
+		if *field, err = cron.ParseStandard(value); err == nil && (*field).Next(time.Now()).IsZero() {
+			return errors.New("that time never comes")
+		}
+		return err
+	}
+}
+
+// hoursOfDay takes RocketMQ's "04;16", which means all through those hours.
+func hoursOfDay(field *cron.Schedule) parser {
+	return func(value string) error {
+		if schedule(field)("* "+strings.Join(strings.FieldsFunc(value, isSeparator), ",")+" * * *") != nil {
+			return errors.New("must be hours of the day, such as 04 or 04;16")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,113 @@
+package protocol
+
+// The bodies of EscrowMQ's own administrative requests. Times are epoch milliseconds.
+
+// GroupRef is the body of GetGroup and ReleaseGroup.
+type GroupRef struct {
+	Group string `json:"group"`
+	Topic string `json:"topic,omitempty"` // narrows ReleaseGroup
+}
+
+// GroupSettings is the body of UpdateGroup. What is left out goes back to its default.
+type GroupSettings struct {
+	Group string `json:"group"`
+	// RetryDelays are the waits before each retry, in milliseconds; the last one repeats.
+	RetryDelays []int64 `json:"retryDelaysMillis,omitempty"`
+	// MaxRetries overrides what consumers ask for.
+	MaxRetries *int32 `json:"maxRetries,omitempty"`
+}
+
+// GroupStatus is the reply to GetGroup.
+type GroupStatus struct {
+	GroupSettings
+	Members []GroupMember `json:"members"`
+	Flags   []Flag        `json:"flags"`
+
+	DeadLetters     int   `json:"deadLetters"`
+	Handoffs        int   `json:"handoffs"`        // messages on their way to the member that wants them
+	DiscardedUnread int64 `json:"discardedUnread"` // by retention
+	FilterErrors    int64 `json:"filterErrors"`    // since the broker started
+}
+
+// GroupMember is a live member of a consumer group.
+type GroupMember struct {
+	ClientID      string         `json:"clientId"`
+	Address       string         `json:"address"`
+	Subscriptions []Subscription `json:"subscriptions"`
+}
+
+// Flag is something about a group that needs an operator's attention.
+type Flag struct {
+	Kind   FlagKind `json:"kind"`
+	Detail string   `json:"detail"`
+}
+
+// FlagKind names a kind of Flag.
+type FlagKind string
+
+// The kinds of Flag.
+const (
+	FlagBadFilter         FlagKind = "bad-filter"
+	FlagFiltersDiffer     FlagKind = "filters-differ"
+	FlagTopicsDiffer      FlagKind = "topics-differ"
+	FlagDuplicateClientID FlagKind = "duplicate-client-id"
+	FlagHoldsSegments     FlagKind = "holds-segments"
+)
+
+// DeadLetterQuery is the body of ListDeadLetters, ReplayDeadLetters and PurgeDeadLetters.
+type DeadLetterQuery struct {
+	Group string `json:"group"`
+	Key   string `json:"key,omitempty"`   // a business key or a message id
+	Since int64  `json:"since,omitempty"` // died at or after
+	Until int64  `json:"until,omitempty"` // died at or before; by default, now
+	After int64  `json:"after,omitempty"` // where the page before ended
+}
+
+// DeadLetterPage is the reply to those: the letters that were listed, replayed or purged.
+type DeadLetterPage struct {
+	Letters []DeadLetter     `json:"letters"`
+	Next    *DeadLetterQuery `json:"next,omitempty"` // the request that goes on, if there is more
+}
+
+// DeadLetter describes a message that a group could not consume.
+type DeadLetter struct {
+	MessageID string    `json:"messageId"`
+	Topic     string    `json:"topic"` // that it was sent to
+	Tag       string    `json:"tag,omitempty"`
+	Keys      string    `json:"keys,omitempty"`
+	BodyBytes int       `json:"bodyBytes"`
+	DiedAt    int64     `json:"diedAt"`
+	Reason    string    `json:"reason"`
+	Attempts  []Attempt `json:"attempts"`
+}
+
+// Attempt is one failure to consume a message.
+type Attempt struct {
+	Time   int64  `json:"time"`
+	Client string `json:"client"`
+}
+
+// TimerQuery is the body of CancelTimers.
+type TimerQuery struct {
+	Topic string `json:"topic"`
+	Key   string `json:"key"` // a business key or a message id
+}
+
+// CancelledTimers is the reply to CancelTimers. None means that it was too late.
+type CancelledTimers struct {
+	Count int `json:"cancelled"`
+}
+
+// TopicExpiry is the body of SetTopicExpiry.
+type TopicExpiry struct {
+	Topic  string `json:"topic"`
+	Millis int64  `json:"expiryMillis"` // 0 for never
+}
+
+// DirectResult is a consumer's reply to ConsumeDirectly.
+type DirectResult struct {
+	Result any `json:"consumeResult"` // a name from Java, a number from Go
+}
+
+// Succeeded reports whether the message was consumed.
+func (r DirectResult) Succeeded() bool { return r.Result == "CR_SUCCESS" || r.Result == 0.0 }

@@ -1,0 +1,104 @@
+package state
+
+import (
+	"errors"
+
+	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/record"
+)
+
+// ErrNoMessage means that a position which a client gave is not a message's.
+var ErrNoMessage = errors.New("no message is at that position")
+
+// claim returns the record at a position that only a client vouches for.
+// Even with a good checksum, it may be part of some message's body.
+func (r *Reader) claim(position int64) (record.Raw, error) {
+	r.state.mu.RLock()
+	room := min(r.state.end-position, record.MaxBytes)
+	r.state.mu.RUnlock()
+	if position < 0 || room < record.HeaderBytes {
+		return nil, ErrNoMessage
+	}
+	read := func(size int) (err error) {
+		r.data, err = r.state.config.CommitLog.Gather(r.data[:0], []commitlog.Extent{{Start: position, Size: size}})
+		return err
+	}
+	err := read(record.HeaderBytes)
+	if errors.Is(err, commitlog.ErrExpired) {
+		return nil, err
+	}
+	if err == nil && int64(record.Size(r.data)) <= room && read(record.Size(r.data)) == nil {
+		if raw, err := record.Check(r.data); err == nil {
+			return raw, nil
+		}
+	}
+	return nil, ErrNoMessage
+}
+
+// Claimed returns what reads as a message at a client's position, or ErrNoMessage or
+// commitlog.ErrExpired. It is fit to word a refusal with, but not to act on.
+func (r *Reader) Claimed(position int64) (*record.Message, error) {
+	raw, err := r.claim(position)
+	if err != nil {
+		return nil, err
+	}
+	if raw.Decode(&r.message) != nil {
+		return nil, ErrNoMessage
+	}
+	return &r.message, nil
+}
+
+// Delivered returns the message that consumers know by a position, if a queue points back at that position.
+func (r *Reader) Delivered(position int64) (*record.Message, error) {
+	s := r.state
+	queue, err := r.queueClaimedAt(position)
+	if err != nil {
+		return nil, err
+	}
+	if !s.queues.Has(queue) {
+		return nil, ErrNoMessage
+	}
+	oldest, _ := s.Bounds(queue)
+	offset, err := s.queues.Search(queue, oldest, func(e consumequeue.Entry) bool { return e.Position >= position })
+	if err != nil {
+		return nil, s.mend(err)
+	}
+	_, entries, err := s.Entries(queue, offset, 1, nil)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 || entries[0].Position != position {
+		return nil, ErrNoMessage
+	}
+	return r.Message(entries[0].Body, entries[0].Size)
+}
+
+// queueClaimedAt returns the queue that the record at a position says it put a message in.
+func (r *Reader) queueClaimedAt(position int64) (consumequeue.ID, error) {
+	raw, err := r.claim(position)
+	if err != nil {
+		return 0, err
+	}
+	var (
+		fire     record.Fire
+		decision record.Decision
+	)
+	switch {
+	case raw.Type() == record.TypeFire && raw.Decode(&fire) == nil:
+		return consumequeue.ID(fire.Queue), nil
+	case raw.Type() == record.TypeDecision && raw.Decode(&decision) == nil:
+		if decision.QueueHint != 0 {
+			return consumequeue.ID(decision.QueueHint - 1), nil
+		}
+		if _, err := r.Claimed(decision.Half); err != nil {
+			return 0, err
+		}
+	case raw.Decode(&r.message) != nil:
+		return 0, ErrNoMessage
+	}
+	if queue, exists := r.state.Topic(r.message.Topic).Queue(r.message.QueueID); exists {
+		return queue, nil
+	}
+	return 0, ErrNoMessage
+}

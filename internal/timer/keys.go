@@ -1,0 +1,111 @@
+package timer
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/record"
+)
+
+const (
+	shardCount = 1 << 12
+	dueBits    = 42 // milliseconds until the year 2109
+	dueMask    = 1<<dueBits - 1
+)
+
+// Key is what a timer can be cancelled by: its message id, or one of its business keys.
+type Key struct {
+	Topic string
+	IsID  bool
+	Text  string
+}
+
+// KeysOf yields a message's keys.
+func KeysOf(m *message.Message) iter.Seq[Key] {
+	return func(yield func(Key) bool) {
+		if id := m.Properties.Get(message.PropertyID); id != "" && !yield(Key{Topic: m.Topic, IsID: true, Text: id}) {
+			return
+		}
+		for key := range strings.FieldsSeq(m.Properties.Get(message.PropertyKeys)) {
+			if !yield(Key{Topic: m.Topic, Text: key}) {
+				return
+			}
+		}
+	}
+}
+
+func (k Key) hash() uint64 {
+	seed := xxh3.HashString(k.Topic)
+	if k.IsID {
+		seed++
+	}
+	return xxh3.HashStringSeed(k.Text, seed)
+}
+
+// Keys is an index of hashes, so what it finds must be checked against the message itself.
+// Nothing is taken out when a timer fires: entries are swept away some time after they are due.
+type Keys struct {
+	shards [][]keyEntry // nil, or shardCount of them
+}
+
+type keyEntry struct {
+	hashAndDue uint64
+	id         int64
+}
+
+// Add makes a timer findable by a key, at least until it is due.
+func (k *Keys) Add(key Key, ref record.TimerRef, now int64) {
+	if k.shards == nil {
+		k.shards = make([][]keyEntry, shardCount)
+	}
+	hash := key.hash()
+	shard := &k.shards[hash%shardCount]
+	if len(*shard) == cap(*shard) {
+		*shard = sweep(*shard, now)
+		*shard = slices.Grow(*shard, len(*shard)/8) // so that sweeps stay rare
+	}
+	*shard = append(*shard, keyEntry{hashAndDue: hash&^dueMask | uint64(ref.Due), id: ref.ID})
+}
+
+// Sweep drops the entries of timers that were due before now.
+func (k *Keys) Sweep(now int64) {
+	for i := range k.shards {
+		if k.shards[i] = sweep(k.shards[i], now); len(k.shards[i]) == 0 {
+			k.shards[i] = nil
+		}
+	}
+}
+
+func sweep(shard []keyEntry, now int64) []keyEntry {
+	return slices.DeleteFunc(shard, func(e keyEntry) bool { return int64(e.hashAndDue&dueMask) < now })
+}
+
+// Find returns the timers that may have a key. They need not be pending.
+func (k *Keys) Find(key Key) (refs []record.TimerRef) {
+	if k.shards == nil {
+		return nil
+	}
+	hash := key.hash()
+	for _, e := range k.shards[hash%shardCount] {
+		if (e.hashAndDue^hash)&^dueMask == 0 {
+			refs = append(refs, record.TimerRef{Due: int64(e.hashAndDue & dueMask), ID: e.id})
+		}
+	}
+	return refs
+}
+
+func (k *Keys) code(c *codec.Codec) {
+	codec.Slice(c, &k.shards, func(shard *[]keyEntry, c *codec.Codec) {
+		var before int64
+		codec.Slice(c, shard, func(e *keyEntry, c *codec.Codec) {
+			c.Hash64(&e.hashAndDue)
+			c.Delta(&e.id, before)
+			before = e.id
+		})
+	})
+}
