@@ -58,6 +58,7 @@ func TestABadValueIsNamed(t *testing.T) {
 	for key, value := range map[string]string{
 		"listenPort": "109110", "flushDiskType": "FAST", "namesrvAddr": "localhost", "transactionCheckInterval": "30s",
 		"autoCreateTopicEnable": "yes", "aclEnable": "true", "brokerName": "a b", "mappedFileSizeCommitLog": "1G",
+		"messageDelayLevel": "1s 5", "fileReservedTime": "-1", "deleteWhen": "25", "retentionSchedule": "0 0 30 2 *",
 	} {
 		if _, _, err := LoadBroker(Settings{key: value}); err == nil || !strings.HasPrefix(err.Error(), key+"="+value+": ") {
 			t.Errorf("%s=%s gave %v", key, value, err)

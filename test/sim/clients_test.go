@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
 	"github.com/escrowmq/escrowmq/test/history"
 	"github.com/escrowmq/escrowmq/txn"
@@ -25,9 +27,19 @@ type clients struct {
 	history      *history.History
 	sent         int
 	transactions []*transaction // those whose half was acknowledged
-	offsets      map[consumequeue.ID]int64
-	observed     []history.Entry
 	asked        map[string]bool
+
+	due    map[string]int64 // of every delayed message
+	timers []*sentTimer
+
+	copied      map[string]bool
+	retries     []string          // that were acknowledged
+	deadLetters map[string][]byte // likewise
+
+	offsets  map[consumequeue.ID]int64
+	consumed map[history.Place]history.Entry
+	observed []history.Entry // by senders or consumers
+	trims    int
 }
 
 type transaction struct {
@@ -36,7 +48,11 @@ type transaction struct {
 }
 
 func newClients() clients {
-	return clients{history: new(history.History), offsets: map[consumequeue.ID]int64{}, asked: map[string]bool{}}
+	return clients{
+		history: new(history.History), asked: map[string]bool{}, due: map[string]int64{},
+		copied: map[string]bool{}, deadLetters: map[string][]byte{},
+		offsets: map[consumequeue.ID]int64{}, consumed: map[history.Place]history.Entry{},
+	}
 }
 
 func entryOf(m *record.Message, place history.Place) history.Entry {
@@ -45,7 +61,13 @@ func entryOf(m *record.Message, place history.Place) history.Entry {
 
 // act is one thing that some client does.
 func (w *world) act() {
-	actions := []func(){w.send, w.send, w.sendHalf, w.sendHalf, w.decide, w.decide, w.decide, w.answerCheck, w.consume}
+	actions := []func(){
+		w.send, w.send, w.sendHalf, w.sendHalf, w.decide, w.decide, w.decide, w.answerCheck,
+		w.sendTimer, w.cancelTimer, w.fireTimers, w.consume, w.consume, w.consume, w.replayDeadLetters,
+	}
+	if !w.config.AsyncFlush { // There, offsets go backwards and jump, and contents could not be pieced together.
+		actions = append(actions, w.retain)
+	}
 	actions[w.random.IntN(len(actions))]()
 }
 
@@ -56,6 +78,9 @@ func (w *world) someQueue() history.Queue {
 func (w *world) newMessage() (string, *record.Message) {
 	w.sent++
 	id, queue := fmt.Sprint("m", w.sent), w.someQueue()
+	for queue.Topic == retryTopic {
+		queue = w.someQueue()
+	}
 	body := make([]byte, w.random.IntN(1<<w.random.IntN(12)))
 	for i := range body {
 		body[i] = byte(w.random.Uint32())
@@ -80,6 +105,9 @@ func (w *world) sendHalf() {
 	id, m := w.newMessage()
 	m.Half = record.Half{Group: group, Identity: txn.Identity(group, id), Fingerprint: txn.Fingerprint(&m.Message)}
 	w.history.SendHalf(id, m.Body)
+	if w.random.IntN(4) == 0 {
+		w.delay(id, m)
+	}
 	if w.random.IntN(4) == 0 {
 		w.submit(m, func(state.Outcome) {})
 		m.QueueID = w.random.Int32N(queues)
@@ -110,8 +138,15 @@ func (w *world) decide() {
 func (w *world) submitDecision(id string, position, graceEnd int64) {
 	commit := w.history.Outcome(id) == history.Committed
 	decision := &record.Decision{Half: position, Identity: txn.Identity(group, id), Commit: commit, GraceEnd: graceEnd}
+	s := w.replica.State()
+	if half, open := s.Half(position); open && s.IsFar(position) {
+		carry, err := s.NewReader().AppendCarries(nil, held.Item{ID: position, Message: half.Message})
+		w.must(err)
+		w.replica.Submit(carry, replica.Prompt, nil)
+		decision.QueueHint = uint32(half.Queue) + 1
+	}
 	w.submit(decision, func(state.Outcome) {
-		if commit {
+		if commit && w.due[id] == 0 {
 			w.history.AcknowledgeCommit(id)
 		}
 	})
@@ -144,21 +179,31 @@ func (w *world) answerCheckOf(position int64) {
 	w.submitDecision(id, position, w.now.Add(grace).UnixMilli())
 }
 
-// consume reads on in a queue, and stores the group's offset.
+// consume reads on in a queue, and hands some of the messages back.
 func (w *world) consume() {
 	queue := w.someQueue()
+	w.storeOffset(queue, func(offset int64) int64 {
+		for _, d := range w.read(queue, offset, 20) {
+			w.history.Observe(d.Entry)
+			w.observed, w.consumed[d.Place] = append(w.observed, d.Entry), d.Entry
+			if w.random.IntN(3) == 0 && len(d.ID) < 12 {
+				w.sendBack(d)
+			}
+			offset = d.Place.Offset + 1
+		}
+		return offset
+	})
+}
+
+func (w *world) storeOffset(queue history.Queue, advance func(int64) int64) {
 	number, _ := w.replica.State().Topic(queue.Topic).Queue(queue.ID)
 	offset, _ := w.replica.State().Offset(group, number)
-	for _, e := range w.read(queue, offset, 5) {
-		w.history.Observe(e)
-		w.observed = append(w.observed, e)
-		offset = e.Place.Offset + 1
-	}
+	offset = advance(offset)
 	w.submit(&record.Offsets{Offsets: []record.Offset{{Group: group, Queue: uint32(number), Offset: offset}}},
 		func(state.Outcome) { w.offsets[number] = offset })
 }
 
-// settle answers checks until no transaction is open.
+// settle answers checks until no transaction is open, and lets every timer fire.
 func (w *world) settle() {
 	for range 4 {
 		w.asked = map[string]bool{}
@@ -171,6 +216,9 @@ func (w *world) settle() {
 	if open := w.openHalves(); len(open) > 0 {
 		w.t.Fatalf("the halves at %v are still open", open)
 	}
+	w.now = w.now.Add(maxDelayMillis * time.Millisecond)
+	w.fireTimers()
+	w.must(w.replica.Step())
 }
 
 // firstCheckOf keeps a second answer from being on its way while the transaction may still commit.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -26,7 +28,7 @@ func forEachSeed(t *testing.T, run func(t *testing.T, seed uint64)) {
 
 func TestPowerCuts(t *testing.T) {
 	t.Parallel()
-	var total history.Counts
+	total := map[string]int{}
 	forEachSeed(t, func(t *testing.T, seed uint64) {
 		w := newWorld(t, seed, false)
 		w.boot()
@@ -39,16 +41,26 @@ func TestPowerCuts(t *testing.T) {
 		}
 		w.settle()
 		w.must(w.history.CheckSettled(w.contents()))
+		present := map[string]bool{}
+		for _, e := range w.contents() {
+			present[e.ID] = true
+		}
+		w.checkTimersArrived(present)
+		w.checkRetries(present)
 		w.checkRebuild()
+		w.checkRetries(present)
 
 		counts := w.history.Counts()
-		total.Acknowledged += counts.Acknowledged
-		total.Committed += counts.Committed
-		total.RolledBack += counts.RolledBack
+		for what, count := range map[string]int{
+			"sends": counts.Acknowledged, "commits": counts.Committed, "rollbacks": counts.RolledBack,
+			"timers": len(w.timers), "retries": len(w.retries), "dead letters": len(w.deadLetters), "cuts": w.trims,
+		} {
+			total[what] += count
+		}
 	})
-	t.Logf("%+v", total)
-	if min(total.Acknowledged, total.Committed, total.RolledBack) == 0 {
-		t.Errorf("the load did too little to prove anything: %+v", total)
+	t.Log(total)
+	if slices.Contains(slices.Collect(maps.Values(total)), 0) {
+		t.Error("the load did too little to prove anything")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -21,7 +22,7 @@ const (
 	queues   = 3
 )
 
-var topics = []string{"orders", "payments"}
+var topics = []string{"orders", "payments", retryTopic}
 
 // world is one broker's store, and all that its clients remember.
 type world struct {
@@ -79,9 +80,15 @@ func (w *world) boot() {
 }
 
 func (w *world) createTopics() bool {
-	for _, name := range topics {
+	for _, name := range append(slices.Clip(topics), deadTopic) {
 		settings := protocol.Topic{Name: name, ReadQueues: queues, WriteQueues: queues, Perm: protocol.PermReadWrite}
 		w.replica.Submit(record.Append(nil, &record.Topic{Topic: settings, IfAbsent: true}), replica.Synced, nil)
+	}
+	if !w.survives(w.replica.Step()) {
+		return false
+	}
+	for _, name := range topics { // With an offset in each topic, the group holds what it has not read.
+		w.storeOffset(history.Queue{Topic: name}, func(offset int64) int64 { return offset })
 	}
 	return w.survives(w.replica.Step())
 }
@@ -140,8 +147,14 @@ func (w *world) loseIndexes(probability float64) {
 	}
 }
 
+// delivery is a message as a consumer gets it.
+type delivery struct {
+	history.Entry
+	position int64
+}
+
 // read returns up to limit messages of a queue, from an offset on.
-func (w *world) read(queue history.Queue, offset int64, limit int) (found []history.Entry) {
+func (w *world) read(queue history.Queue, offset int64, limit int) (found []delivery) {
 	s := w.replica.State()
 	number, _ := s.Topic(queue.Topic).Queue(queue.ID)
 	for reader := s.NewReader(); len(found) < limit; {
@@ -150,20 +163,31 @@ func (w *world) read(queue history.Queue, offset int64, limit int) (found []hist
 		if len(entries) == 0 {
 			break
 		}
-		for i, e := range entries {
-			m, err := reader.Message(e.Body, e.Size)
-			w.must(err)
-			found = append(found, entryOf(m, history.Place{Queue: queue, Offset: first + int64(i)}))
+		for i, m := range reader.Messages(entries) {
+			d := delivery{entryOf(m, history.Place{Queue: queue, Offset: first + int64(i)}), entries[i].Position}
+			if found = append(found, d); entries[i].Time < w.due[d.ID] {
+				w.t.Fatalf("%s came %d ms early", d.ID, w.due[d.ID]-entries[i].Time)
+			}
 		}
+		w.must(reader.Err())
 		offset = first + int64(len(entries))
 	}
 	return found
 }
 
+// contents returns what the queues hold, each after what its consumer had read of it before that expired.
 func (w *world) contents() (all []history.Entry) {
 	for _, topic := range topics {
 		for id := range int32(queues) {
-			all = append(all, w.read(history.Queue{Topic: topic, ID: id}, 0, 1<<30)...)
+			queue := history.Queue{Topic: topic, ID: id}
+			number, _ := w.replica.State().Topic(topic).Queue(id)
+			oldest, _ := w.replica.State().Bounds(number)
+			for offset := range oldest {
+				all = append(all, w.consumed[history.Place{Queue: queue, Offset: offset}])
+			}
+			for _, d := range w.read(queue, oldest, 1<<30) {
+				all = append(all, d.Entry)
+			}
 		}
 	}
 	return all
