@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -55,5 +56,32 @@ func listenFlag(cmd *cobra.Command) func(config.Settings) error {
 		}
 		settings["bindAddress"], settings["listenPort"] = cmp.Or(host, "0.0.0.0"), port
 		return nil
+	}
+}
+
+// narrowingFlag adds a flag without which a command acts on everything, and returns the function
+// that gives its value. An empty one, as from a shell variable that is not set, is an error.
+func narrowingFlag(cmd *cobra.Command, name, usage string) func() (string, error) {
+	value := cmd.Flags().String(name, "", usage)
+	return func() (string, error) {
+		if *value == "" && cmd.Flags().Changed(name) {
+			return "", fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
+		}
+		return *value, nil
+	}
+}
+
+// timeFlag is narrowingFlag for a time, which is zero if the flag is left out.
+func timeFlag(cmd *cobra.Command, name, usage string) func() (time.Time, error) {
+	value := narrowingFlag(cmd, name, usage)
+	return func() (t time.Time, err error) {
+		text, err := value()
+		if text == "" {
+			return t, err
+		}
+		if t, err = parseTime(text, time.Now()); err != nil {
+			return t, fmt.Errorf("--%s: %w", name, err)
+		}
+		return t, nil
 	}
 }

@@ -19,7 +19,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "escrowmq:", err)
+		fmt.Fprintln(os.Stderr, "escrowmq:", printableLines(err.Error()))
 		return 1
 	}
 	return 0
@@ -33,5 +33,6 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newServeCommand(), newNameServerCommand(), newBrokerCommand(), newBenchCommand())
+	root.AddCommand(newTopicCommand(), newGroupCommand(), newDLQCommand(), newTimerCommand())
 	return root
 }

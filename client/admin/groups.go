@@ -1,0 +1,126 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+type (
+	// GroupStatus is what one broker group knows of a consumer group.
+	GroupStatus = protocol.GroupStatus
+	// GroupSettings say how a consumer group's messages are retried. Nil stands for the default.
+	GroupSettings = protocol.GroupSettings
+	// GroupMember is a live member of a consumer group.
+	GroupMember = protocol.GroupMember
+	// Subscription is what a member wants of one topic.
+	Subscription = protocol.Subscription
+	// Flag is something about a group that needs an operator's attention.
+	Flag = protocol.Flag
+	// FlagKind names a kind of Flag.
+	FlagKind = protocol.FlagKind
+)
+
+// The kinds of Flag.
+const (
+	FlagBadFilter         = protocol.FlagBadFilter
+	FlagFiltersDiffer     = protocol.FlagFiltersDiffer
+	FlagTopicsDiffer      = protocol.FlagTopicsDiffer
+	FlagDuplicateClientID = protocol.FlagDuplicateClientID
+	FlagHoldsSegments     = protocol.FlagHoldsSegments
+)
+
+// GroupOnBroker is a consumer group's status on the broker group named.
+type GroupOnBroker struct {
+	Broker string `json:"broker"`
+	GroupStatus
+}
+
+// Group returns a consumer group's status on each broker group that knows it, or else ErrNoGroup.
+func (c *Client) Group(ctx context.Context, group string) ([]GroupOnBroker, error) {
+	masters, err := c.clusterMasters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := c.groupOn(ctx, masters, group)
+	if err == nil && len(statuses) == 0 {
+		err = errNoGroup(group)
+	}
+	return statuses, err
+}
+
+func (c *Client) groupOn(ctx context.Context, masters []Master, group string) (statuses []GroupOnBroker, err error) {
+	_, err = onEach(masters, func(m Master) error {
+		status := GroupOnBroker{Broker: m.Name}
+		err := c.ask(ctx, m, protocol.GetGroup, protocol.GroupRef{Group: group}, &status.GroupStatus)
+		if err == nil {
+			statuses = append(statuses, status)
+		}
+		return skipUnknownGroup(err)
+	})
+	return statuses, err
+}
+
+// UpdateGroup lets change edit each broker group's settings for a consumer group, which need not
+// exist yet, and returns the names of those that stored them. One that does not know the group
+// starts from the settings of one that does. Nothing is changed unless all of them can be read.
+// Of two updates at the same moment, one may be lost.
+func (c *Client) UpdateGroup(ctx context.Context, group string, change func(*GroupSettings)) ([]string, error) {
+	masters, err := c.clusterMasters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := c.groupOn(ctx, masters, group)
+	if err != nil {
+		return nil, err
+	}
+	return onEach(masters, func(m Master) error {
+		var settings GroupSettings
+		if len(statuses) > 0 {
+			own := slices.IndexFunc(statuses, func(s GroupOnBroker) bool { return s.Broker == m.Name })
+			settings = cloneSettings(statuses[max(own, 0)].GroupSettings)
+		}
+		change(&settings)
+		settings.Group = group
+		return c.ask(ctx, m, protocol.UpdateGroup, settings, nil)
+	})
+}
+
+func cloneSettings(s GroupSettings) GroupSettings {
+	if s.RetryDelays = slices.Clone(s.RetryDelays); s.MaxRetries != nil {
+		s.MaxRetries = new(*s.MaxRetries)
+	}
+	return s
+}
+
+// ReleaseGroup lets retention delete what a consumer group has not read of a topic or, if topic
+// is empty, of any. It returns the names of the broker groups that released it, or else ErrNoGroup.
+func (c *Client) ReleaseGroup(ctx context.Context, group, topic string) (released []string, err error) {
+	var masters []Master
+	if topic == "" {
+		masters, err = c.clusterMasters(ctx)
+	} else {
+		masters, err = c.Masters(ctx, topic)
+	}
+	if err != nil {
+		return nil, err
+	}
+	released, err = onEach(masters, func(m Master) error {
+		return skipUnknownGroup(c.ask(ctx, m, protocol.ReleaseGroup, protocol.GroupRef{Group: group, Topic: topic}, nil))
+	})
+	if err == nil && len(released) == 0 {
+		err = errNoGroup(group)
+	}
+	return released, err
+}
+
+func skipUnknownGroup(err error) error {
+	if refusedWith(err, protocol.NoGroup) {
+		return errSkipped
+	}
+	return err
+}
+
+func errNoGroup(group string) error { return fmt.Errorf("%w %q", ErrNoGroup, group) }

@@ -1,0 +1,64 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+)
+
+// Master is the master of one broker group, as a topic's route lists it.
+type Master struct {
+	Cluster string
+	Name    string // the group's brokerName
+	Address string // empty while the group has no master
+	Queues  int    // of the topic, that can be both written and read
+}
+
+// Masters returns those of the broker groups that have a topic, by name, or else ErrNoTopic.
+func (c *Client) Masters(ctx context.Context, topic string) ([]Master, error) {
+	request := remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", topic))
+	var failures []error
+	for _, address := range c.config.NameServers {
+		var route protocol.Route
+		err := c.call(ctx, address, request, &route)
+		if err == nil && len(route.Brokers) > 0 {
+			return mastersIn(route), nil
+		}
+		// One that has no route may have only just started, so the next is asked too.
+		if err != nil && !refusedWith(err, protocol.NoTopic) {
+			failures = append(failures, fmt.Errorf("%s: %w", address, err))
+		}
+	}
+	if len(failures) == len(c.config.NameServers) {
+		return nil, fmt.Errorf("%w: %w", ErrNoNameServer, errors.Join(failures...))
+	}
+	return nil, fmt.Errorf("%w %q", ErrNoTopic, topic)
+}
+
+// clusterMasters relies on every broker being in the route of its cluster's name.
+func (c *Client) clusterMasters(ctx context.Context) ([]Master, error) {
+	masters, err := c.Masters(ctx, c.config.Cluster)
+	if errors.Is(err, ErrNoTopic) {
+		err = fmt.Errorf("%w %q", ErrNoCluster, c.config.Cluster)
+	}
+	return masters, err
+}
+
+func mastersIn(route protocol.Route) (masters []Master) {
+	for _, group := range route.Brokers {
+		m := Master{Cluster: group.Cluster, Name: group.Name, Address: group.Addresses[protocol.MasterID]}
+		for _, share := range route.Queues {
+			if share.BrokerName == group.Name {
+				m.Queues = int(min(share.ReadQueues, share.WriteQueues))
+			}
+		}
+		masters = append(masters, m)
+	}
+	slices.SortFunc(masters, func(a, b Master) int { return cmp.Compare(a.Name, b.Name) })
+	return masters
+}

@@ -1,0 +1,38 @@
+package admin
+
+import (
+	"context"
+	"errors"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+// Cancellation is what came of CancelTimers.
+type Cancellation struct {
+	// Cancelled counts the messages that will now never be delivered.
+	Cancelled int `json:"cancelled"`
+	// TooLate means that every broker group in the topic's route answered, and none had such a timer pending.
+	TooLate bool `json:"tooLate"`
+	// Brokers names the broker groups that answered.
+	Brokers []string `json:"brokers"`
+}
+
+// CancelTimers cancels a topic's pending delayed messages that have a business key or a message id.
+// After an error, some may still be pending.
+func (c *Client) CancelTimers(ctx context.Context, topic, key string) (result Cancellation, err error) {
+	if key == "" {
+		return result, errors.New("a timer's key cannot be empty")
+	}
+	masters, err := c.Masters(ctx, topic)
+	if err != nil {
+		return result, err
+	}
+	result.Brokers, err = onEach(masters, func(m Master) error {
+		var cancelled protocol.CancelledTimers
+		err := c.ask(ctx, m, protocol.CancelTimers, protocol.TimerQuery{Topic: topic, Key: key}, &cancelled)
+		result.Cancelled += cancelled.Count
+		return err
+	})
+	result.TooLate = err == nil && result.Cancelled == 0
+	return result, err
+}

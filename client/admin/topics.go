@@ -1,0 +1,62 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+)
+
+// CreateTopic gives a topic that many queues on every broker group of the cluster, and returns the
+// names of those that have it. It never changes a topic that exists: if that has another number of
+// queues, the error is ErrTopicDiffers. It works on Apache RocketMQ too.
+func (c *Client) CreateTopic(ctx context.Context, topic string, queues int) ([]string, error) {
+	masters, err := c.clusterMasters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	existing, err := c.Masters(ctx, topic)
+	if err != nil && !errors.Is(err, ErrNoTopic) {
+		return nil, err
+	}
+	has := map[string]bool{}
+	for _, m := range existing {
+		if has[m.Name] = true; m.Queues != queues {
+			return nil, fmt.Errorf("%w: %s has %d on %s", ErrTopicDiffers, topic, m.Queues, m.Name)
+		}
+	}
+	request := remoting.NewRequest(protocol.UpdateTopic, nil,
+		remoting.Text("topic", topic),
+		remoting.Text("defaultTopic", protocol.AutoCreateTopic),
+		remoting.Int("readQueueNums", queues),
+		remoting.Int("writeQueueNums", queues),
+		remoting.Int("perm", protocol.PermReadWrite),
+		remoting.Text("topicFilterType", "SINGLE_TAG"),
+		remoting.Text("order", "false"),
+	)
+	return onEach(masters, func(m Master) error {
+		if has[m.Name] {
+			return nil
+		}
+		return c.call(ctx, m.Address, request, nil)
+	})
+}
+
+// SetTopicExpiry sets how long the messages sent to a topic from now on may wait for a consumer
+// before they become its dead letters. Zero means for ever. It returns the names of the broker
+// groups that stored the setting.
+func (c *Client) SetTopicExpiry(ctx context.Context, topic string, expiry time.Duration) ([]string, error) {
+	if expiry != 0 && expiry < time.Millisecond {
+		return nil, fmt.Errorf("an expiry must be 0, for never, or at least 1ms, not %v", expiry)
+	}
+	masters, err := c.Masters(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	return onEach(masters, func(m Master) error {
+		return c.ask(ctx, m, protocol.SetTopicExpiry, protocol.TopicExpiry{Topic: topic, Millis: expiry.Milliseconds()}, nil)
+	})
+}

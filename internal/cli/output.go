@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+)
+
+// output prints a command's result, for people or for scripts. Keys, tags and client ids are
+// anybody's text, so nothing that a terminal would act on gets through.
+type output struct {
+	to     io.Writer
+	asJSON bool
+}
+
+// table is a line of headings and the lines under it.
+type table [][]string
+
+func newTable(headings ...string) *table { return &table{headings} }
+
+func (t *table) add(cells ...any) {
+	line := make([]string, len(cells))
+	for i, cell := range cells {
+		if line[i] = printable(fmt.Sprint(cell)); line[i] == "" {
+			line[i] = "-"
+		}
+	}
+	*t = append(*t, line)
+}
+
+// tables prints value as JSON, or else those of the tables that are not empty.
+func (o output) tables(value any, tables ...*table) error {
+	if o.asJSON {
+		return o.json(value)
+	}
+	aligned, gap := tabwriter.NewWriter(o.to, 0, 0, 2, ' ', 0), ""
+	for _, t := range tables {
+		if len(*t) > 1 {
+			_, _ = fmt.Fprint(aligned, gap) // Flush reports a failure.
+			for _, line := range *t {
+				_, _ = fmt.Fprintln(aligned, strings.Join(line, "\t"))
+			}
+			gap = "\n"
+		}
+	}
+	return aligned.Flush()
+}
+
+// sentence prints value as JSON, or else a line of text.
+func (o output) sentence(value any, format string, args ...any) error {
+	if o.asJSON {
+		return o.json(value)
+	}
+	_, err := fmt.Fprintln(o.to, printable(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// changed says on which broker groups, if any, a change was made. It passes on the change's error.
+func (o output) changed(what string, brokers []string, err error) error {
+	if len(brokers) == 0 {
+		return err
+	}
+	return errors.Join(err, o.sentence(map[string]any{"brokers": brokers}, "%s on %s.", what, strings.Join(brokers, ", ")))
+}
+
+func (o output) json(value any) error {
+	encoded, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	// The encoder leaves DEL, the C1 controls and the marks that reverse text as they are.
+	var text strings.Builder
+	for _, r := range string(encoded) {
+		if r == '\n' || unicode.IsGraphic(r) {
+			text.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		}
+	}
+	_, err = fmt.Fprintln(o.to, text.String())
+	return err
+}
+
+// printable spells out control characters as Go does, and replaces bytes that are not UTF-8.
+func printable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return safe.String()
+}
+
+// printableLines is printable for text that may have several lines.
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// counted writes "1 timer" or "2 timers".
+func counted(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
