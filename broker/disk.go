@@ -30,7 +30,10 @@ type diskSpace struct {
 	free, reserve atomic.Int64 // at the last look
 	admitted      atomic.Int64 // the bytes of sends since then
 	holders       atomic.Pointer[[]retention.Claim]
-	refusing      bool // only for the log
+
+	// These are only for the log.
+	refusedBytes atomic.Int64 // of the last send that did not fit, until it would
+	refusing     bool
 }
 
 // admit reports whether a send fits, and counts it if so.
@@ -39,6 +42,7 @@ func (d *diskSpace) admit(bytes int) bool {
 		return true
 	}
 	d.admitted.Add(-int64(bytes))
+	d.refusedBytes.Store(int64(bytes))
 	return false
 }
 
@@ -67,12 +71,18 @@ func (b *Broker) measureDisk() error {
 	d.free.Store(free - admitted)
 	d.admitted.Add(-admitted)
 
-	if refusing := free < reserve; refusing && !d.refusing {
+	// Sends stop just short of the reserve, so the free space alone does not show that they have.
+	refused := d.refusedBytes.Load()
+	refusing := free-refused < reserve
+	if !refusing {
+		d.refusedBytes.CompareAndSwap(refused, 0)
+	}
+	if refusing && !d.refusing {
 		b.log.Error("refusing sends", "error", b.errDiskShort())
 	} else if !refusing && d.refusing {
 		b.log.Info("accepting sends again", "freeBytes", free)
 	}
-	d.refusing = free < reserve
+	d.refusing = refusing
 	return nil
 }
 
