@@ -10,10 +10,14 @@ import (
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
 	"github.com/escrowmq/escrowmq/internal/timer"
+	"github.com/escrowmq/escrowmq/txn"
 )
 
 // There are three ways to cancel a timer. Each is answered by what its Cancel record did when it was
 // applied, so "cancelled" always means that the message never enters its queue.
+
+// resendMillis is longer than a stock producer goes on trying one send.
+const resendMillis = 15_000
 
 var errTooLate = protocol.Errorf(protocol.IllegalOperation, "too late: no such timer is pending")
 
@@ -50,10 +54,32 @@ func (b *Broker) timersOf(handle protocol.RecallHandle) ([]record.TimerRef, erro
 		return b.timersWith(timer.Key{Topic: handle.Topic, IsID: true, Text: handle.MessageID})
 	}
 	ref := record.TimerRef{Due: handle.Due, ID: handle.Position}
-	if m, pending := b.state.Timer(ref); pending && !b.state.Topic(handle.Topic).Has(m.Queue) {
+	stored, pending := b.state.Timer(ref)
+	if !pending {
+		return []record.TimerRef{ref}, nil
+	}
+	if !b.state.Topic(handle.Topic).Has(stored.Queue) {
 		return nil, protocol.Errorf(protocol.IllegalOperation, "the handle's timer is not in the topic %.200q", handle.Topic)
 	}
-	return []record.TimerRef{ref}, nil
+	// A producer whose first try was stored but not answered has sent the timer twice, and holds one handle.
+	twins, err := b.timersWith(timer.Key{Topic: handle.Topic, IsID: true, Text: handle.MessageID})
+	twins = slices.DeleteFunc(twins, func(twin record.TimerRef) bool {
+		return twin.ID >= ref.ID || ref.Due-twin.Due > resendMillis || b.contentOf(twin) != b.contentOf(ref)
+	})
+	return append(twins, ref), err
+}
+
+// contentOf returns a fingerprint of a timer's message as it was sent, or zero.
+func (b *Broker) contentOf(ref record.TimerRef) (fingerprint [2]uint64) {
+	reader := b.readers.Get().(*reader)
+	defer b.readers.Put(reader)
+	if stored, pending := b.state.Timer(ref); pending {
+		if m, err := reader.Held(stored); err == nil {
+			m.Properties = m.Properties.Without(deliveryMarks...)
+			return txn.Fingerprint(&m.Message)
+		}
+	}
+	return fingerprint
 }
 
 // cancelByMessage treats a send with TIMER_DEL_UNIQKEY, which is how stock Go producers cancel. It is not stored.

@@ -68,6 +68,12 @@ func (b *Broker) groupMembers(r request) error {
 	return nil
 }
 
+// lockQueues grants nothing. It only notes that the client consumes in order.
+func (b *Broker) lockQueues(r request) error {
+	r.from.Ordered.Store(true)
+	return protocol.ErrUnsupported(r.Code)
+}
+
 // promptStranger draws a heartbeat from a consumer that has reconnected without one, as after
 // a restart of the broker. Told to rebalance, it finds that it is not listed, drops its queues
 // along with any pulls that died with the old connection, and heartbeats at once.

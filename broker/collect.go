@@ -56,7 +56,7 @@ func (b *Broker) collect(r *reader, p *pull, q queue, s *selector) error {
 
 // setAside returns the copy that keeps a message for a group, as a dead letter or as a handoff.
 func (b *Broker) setAside(group string, m *record.Message, position int64, v verdict) *record.Message {
-	c := b.copyDelivery(group, m, position)
+	c := b.copyDelivery(group, m, position, v)
 	if v == expire {
 		bury(c, reasonExpired)
 	} else {

@@ -32,11 +32,11 @@ type failure struct {
 	maxRetries int32 // negative if it did not say
 }
 
-// copyDelivery starts a copy of the message that consumers know by position. Only the first
-// copy of a delivery counts, however often it is handed back or pulled again.
-func (b *Broker) copyDelivery(group string, m *record.Message, position int64) *record.Message {
+// copyDelivery starts a copy of the message that consumers know by position. Only the first copy of a
+// delivery for each verdict counts, however often it is handed back or pulled again.
+func (b *Broker) copyDelivery(group string, m *record.Message, position int64, v verdict) *record.Message {
 	c := b.newCopy(group, m)
-	c.Dedup = record.Dedup{Key: dedup.Key(group, strconv.FormatInt(position, 10)), WindowMillis: b.config.DedupWindow.Milliseconds()}
+	c.Dedup = record.Dedup{Key: dedup.Key(group, fmt.Sprint(position, v)), WindowMillis: b.config.DedupWindow.Milliseconds()}
 	if m.Topic == protocol.RetryPrefix+group {
 		return c
 	}

@@ -2,9 +2,11 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -25,6 +27,12 @@ func (b *Broker) listDeadLetters(r request) error { return b.pageThroughDeadLett
 // replayDeadLetters gives letters back to the group that failed them, and to no other, as if for the first time.
 func (b *Broker) replayDeadLetters(r request) error {
 	return b.pageThroughDeadLetters(r, func(records []byte, m *record.Message, id int64) ([]byte, error) {
+		if b.state.Consumer(m.Redelivery.Group).Model == protocol.Broadcasting {
+			return nil, protocol.Errorf(protocol.IllegalOperation, "a broadcasting group reads no retries, so a replay would not reach it")
+		}
+		if m.Topic == "" { // It could not be read.
+			return nil, protocol.Errorf(protocol.IllegalOperation, "a letter cannot be replayed, only purged: %s", m.Redelivery.Reason)
+		}
 		c := b.copyShelved(m, id)
 		c.Reconsumes, c.Redelivery.Attempts = 0, nil
 		retry(c, 0)
@@ -80,7 +88,9 @@ func (b *Broker) readDeadLetters(query protocol.DeadLetterQuery, act letterActio
 		}
 		query.After, bytes = item.ID, bytes+int(item.Size)
 		m, err := reader.Held(item.Message)
-		if err != nil {
+		if _, damaged := errors.AsType[*commitlog.CorruptionError](err); damaged { // It must still be possible to purge it.
+			m = &record.Message{Redelivery: record.Redelivery{Group: query.Group, Reason: err.Error()}}
+		} else if err != nil {
 			return page, nil, err
 		}
 		if !selects(query, m) {

@@ -54,6 +54,7 @@ var rules = map[int32]rule{
 	protocol.Heartbeat:    {handle: (*Broker).heartbeat},
 	protocol.Unregister:   {handle: (*Broker).unregister, whileStopping: true},
 	protocol.GroupMembers: {handle: (*Broker).groupMembers, whileStopping: true},
+	protocol.LockQueues:   {handle: (*Broker).lockQueues},
 	protocol.CheckFilter:  {handle: (*Broker).checkFilter},
 
 	protocol.UpdateTopic:       {handle: (*Broker).updateTopic},

@@ -24,7 +24,7 @@ const (
 	handoffsInFlight = 32 // for each group
 	// handoffTimeout is how long stock push consumers themselves allow for one message.
 	handoffTimeout = 15 * time.Minute
-	// handoffTick is how often those that could not be placed are looked at again.
+	// handoffTick is the pause after one has failed.
 	handoffTick = time.Second
 )
 
@@ -47,34 +47,40 @@ func (b *Broker) handoffLoop(ctx context.Context) {
 	})(ctx)
 }
 
-// handOffAll goes through a group's shelf once, including what is added meanwhile.
+// handOffAll works through a group's shelf until it is empty. It goes back to those that
+// it had to leave when the group changes, and a while after one has failed.
 func (b *Broker) handOffAll(ctx context.Context, group string) {
-	slots, finished := make(chan struct{}, handoffsInFlight), make(nudge, 1)
-	var inFlight sync.WaitGroup
-	defer inFlight.Wait()
-	for after := int64(0); ctx.Err() == nil; {
-		items := b.state.Shelved(record.Handoffs, group, after, handoffsInFlight)
-		if len(items) == 0 {
-			if len(slots) == 0 {
-				return
-			}
-			select { // A slow consumer must not hold up the messages that come after its own.
-			case <-finished:
-			case <-time.After(handoffTick / 10):
+	var (
+		after    int64
+		members  *session.Group
+		retryAt  time.Time
+		inFlight = map[int64]bool{}
+		finished = make(chan handedOff, handoffsInFlight)
+	)
+	for len(inFlight) > 0 || ctx.Err() == nil && len(b.state.Shelved(record.Handoffs, group, 0, 1)) > 0 {
+		if now := b.sessions.Group(group); now != members || !retryAt.IsZero() && time.Now().After(retryAt) {
+			after, members, retryAt = 0, now, time.Time{}
+		}
+		for _, item := range b.state.Shelved(record.Handoffs, group, after, handoffsInFlight-len(inFlight)) {
+			if after = item.ID; !inFlight[item.ID] && ctx.Err() == nil {
+				inFlight[item.ID] = true
+				go func() { finished <- handedOff{item.ID, b.handOff(ctx, group, item)} }()
 			}
 		}
-		for _, item := range items {
-			after = item.ID
-			slots <- struct{}{}
-			inFlight.Go(func() {
-				if err := b.handOff(ctx, group, item); err != nil && ctx.Err() == nil {
-					b.log.Warn("cannot hand a message to the member that wants it; will try again", "group", group, "error", err)
-				}
-				<-slots
-				finished.send()
-			})
+		select {
+		case done := <-finished:
+			if delete(inFlight, done.id); done.err != nil && retryAt.IsZero() && ctx.Err() == nil {
+				b.log.Warn("cannot hand a message to the member that wants it; will try again", "group", group, "error", done.err)
+				retryAt = time.Now().Add(handoffTick)
+			}
+		case <-time.After(handoffTick / 20):
 		}
 	}
+}
+
+type handedOff struct {
+	id  int64
+	err error
 }
 
 // handOff deals with one handoff, unless it must wait for a member to return.
@@ -92,7 +98,10 @@ func (b *Broker) handOff(ctx context.Context, group string, item held.Item) erro
 			takers = append(takers, wish.Members...)
 		}
 	}
-	takers = slices.DeleteFunc(takers, func(m *session.Member) bool { return m.Type != protocol.ConsumePush })
+	// The Go client reports an orderly consumer's failure as a success.
+	takers = slices.DeleteFunc(takers, func(m *session.Member) bool {
+		return m.Type != protocol.ConsumePush || m.Model == protocol.Broadcasting || m.Session.Ordered.Load()
+	})
 
 	next, done := b.copyShelved(m, item.ID), &record.Unshelve{Group: group, ID: item.ID}
 	switch wanted := demand(wishes, m); {
@@ -112,7 +121,7 @@ func (b *Broker) handOff(ctx context.Context, group string, item held.Item) erro
 	case wanted == handOffMaybe:
 		return nil
 	case wanted == handOff:
-		bury(next, "its queue's owner does not subscribe to it, and the members that do are not push consumers")
+		bury(next, "its queue's owner does not subscribe to it, and the members that do are not concurrent push consumers")
 	case m.Redelivery.Optional:
 		return b.replica.Write(replica.Lazy, done)
 	default:

@@ -97,10 +97,8 @@ func (b *Broker) setOffset(group string, q queue, offset int64) error {
 	key, o := offsetKey{group, q.number}, &b.offsets
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if _, pending := o.offsets[key]; !pending {
-		if stored, known := b.state.Offset(group, q.number); known && stored == offset {
-			return nil
-		}
+	if _, pending := o.offsets[key]; !pending && b.state.HasOffset(group, q.number, offset) {
+		return nil
 	}
 	if o.offsets == nil {
 		o.offsets = map[offsetKey]recentOffset{}

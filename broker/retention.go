@@ -3,31 +3,36 @@ package broker
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/retention"
 )
 
+// shortDiskInterval is the rest between passes while the disk is short.
+const shortDiskInterval = 500 * time.Millisecond
+
 // retentionLoop runs retention on its schedule, while the disk is short, and after a group is released.
 func (b *Broker) retentionLoop(ctx context.Context) {
-	next := b.config.RetentionSchedule.Next(b.now())
+	next, restUntil := b.config.RetentionSchedule.Next(b.now()), time.Time{}
 	// The schedule is polled, since the clock may be stepped while a timer sleeps.
 	every(diskTick, func() {
-		now := b.now()
-		if !b.disk.released.Swap(false) && b.disk.shortBytes() == 0 && now.Before(next) {
+		if b.state.OwesCut() { // The space that the last pass freed does not show yet.
+			restUntil = time.Now().Add(2 * diskTick)
 			return
 		}
-		next = b.config.RetentionSchedule.Next(now)
+		now, pressed := b.now(), b.disk.shortBytes() > 0 && time.Now().After(restUntil)
+		if !b.disk.released.Swap(false) && !pressed && now.Before(next) {
+			return
+		}
 		if err := b.retain(ctx); err != nil && ctx.Err() == nil {
 			b.log.Error("retention has failed; will try again", "error", err)
 		}
+		next, restUntil = b.config.RetentionSchedule.Next(now), time.Now().Add(shortDiskInterval)
 	})(ctx)
 }
 
 func (b *Broker) retain(ctx context.Context) error {
-	if b.state.OwesCut() { // The space that the last pass freed does not show yet.
-		return nil
-	}
 	segments := b.state.Segments()
 	plan, err := retention.Decide(b.config.Retention, retention.Situation{
 		Now: b.now(), Segments: segments, Claims: b.state.Claims,
@@ -61,6 +66,9 @@ func (b *Broker) trimBefore(ctx context.Context, base int64) error {
 		}
 		carried += len(lot)
 	}
+	if claimed, err := b.isClaimedBefore(base); claimed || err != nil {
+		return err
+	}
 	trim, err := b.state.TrimBefore(base)
 	if err != nil {
 		return err
@@ -73,6 +81,16 @@ func (b *Broker) trimBefore(ctx context.Context, base int64) error {
 		b.log.Warn("retention discarded unread messages", "group", discarded.Group, "count", discarded.Count)
 	}
 	return nil
+}
+
+// isClaimedBefore looks once more, at the last moment, for a group that has gone back or has just begun.
+func (b *Broker) isClaimedBefore(base int64) (bool, error) {
+	b.logOffsets()
+	if err := b.replica.Flush(); err != nil || b.config.Retention.DiscardUnread {
+		return false, err
+	}
+	claims, err := b.state.Claims()
+	return slices.ContainsFunc(claims, func(c retention.Claim) bool { return c.Group != "" && c.Position < base }), err
 }
 
 // reportHolders raises an alert for each group that has begun to hold segments.

@@ -48,7 +48,7 @@ func (b *Broker) selectorFor(p *pull) (selector, error) {
 		s.now = b.now().UnixMilli()
 	}
 	// A pull that brings its own filter is a member's only if a heartbeat says so.
-	if !members.Disagrees() || s.member == nil && p.own != nil || b.state.Consumer(p.group).Model == protocol.Broadcasting {
+	if !members.Disagrees() || s.member == nil && p.own != nil || s.member != nil && s.member.Model == protocol.Broadcasting {
 		return s, nil
 	}
 	if s.member == nil {

@@ -31,7 +31,7 @@ func (b *Broker) sendBack(r request) error {
 	} else if err != nil {
 		return err
 	}
-	c := b.copyDelivery(group, m, position)
+	c := b.copyDelivery(group, m, position, deliver)
 	b.retryOrBury(c, f)
 	if reader.wire, err = b.appendCopy(reader.wire[:0], c); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -27,7 +28,12 @@ func (b *Broker) logSubscriptions(name string) {
 	if len(group.Members()) == 0 {
 		return
 	}
-	wanted := group.Members()[len(group.Members())-1].Consumer
+	wanted := group.Members()[0].Consumer
+	for _, member := range group.Members() { // The newest, but a stray broadcasting member does not speak for the others.
+		if member.Model != protocol.Broadcasting || wanted.Model == protocol.Broadcasting {
+			wanted = member.Consumer
+		}
+	}
 	wanted.Subscriptions = nil
 	for _, wish := range group.Wishes() {
 		wanted.Subscriptions = append(wanted.Subscriptions, wish.Subscription.Subscription)

@@ -7,6 +7,7 @@ import (
 	"github.com/escrowmq/escrowmq/internal/codec"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/topic"
 )
 
 type group struct {
@@ -55,7 +56,8 @@ func (t *Table) Offset(name string, queue consumequeue.ID) (int64, bool) {
 // ApplyOffsets stores offsets.
 func (t *Table) ApplyOffsets(r *record.Offsets) {
 	for _, o := range r.Offsets {
-		t.ensure(o.Group).offsets[consumequeue.ID(o.Queue)] = place{offset: o.Offset}
+		g := t.ensure(o.Group)
+		g.offsets[consumequeue.ID(o.Queue)] = place{offset: o.Offset, released: g.consumer.Model == protocol.Broadcasting}
 	}
 }
 
@@ -76,7 +78,36 @@ func (t *Table) Consumers() (all []protocol.Consumer) {
 }
 
 // ApplySubscriptions replaces a group's subscriptions.
-func (t *Table) ApplySubscriptions(r *record.Subscriptions) { t.ensure(r.Group).consumer = r.Consumer }
+//
+// A running group that adds a topic "from last" starts there as of now. Left to its members, it would
+// start a queue only when one who subscribes comes to own it, and pass over all that was sent until then.
+func (t *Table) ApplySubscriptions(r *record.Subscriptions, topics *topic.Table, bounds func(consumequeue.ID) (oldest, end int64)) {
+	g := t.ensure(r.Group)
+	g.consumer = r.Consumer
+	if len(g.offsets) == 0 || r.From != protocol.FromLast || r.Model != protocol.Clustering || r.Consumer.Type != protocol.ConsumePush {
+		return
+	}
+	for _, subscription := range r.Subscriptions {
+		if subscribed := topics.Get(subscription.Topic); subscribed != nil && !protocol.IsGroupTopic(subscribed.Name) {
+			for _, queue := range subscribed.Queues {
+				if _, started := g.offsets[queue]; !started {
+					if oldest, end := bounds(queue); oldest > 0 {
+						g.offsets[queue] = place{offset: end}
+					}
+				}
+			}
+		}
+	}
+}
+
+// Holds reports whether storing an offset would change nothing.
+func (t *Table) Holds(name string, queue consumequeue.ID, offset int64) bool {
+	if g := t.groups[name]; g != nil {
+		at, stored := g.offsets[queue]
+		return stored && at == place{offset: offset}
+	}
+	return false
+}
 
 // Settings returns a group's settings, which must not be changed, and whether the group is known.
 func (t *Table) Settings(name string) (protocol.GroupSettings, bool) {

@@ -27,7 +27,7 @@ type Reading struct {
 // every queue of each topic that it has an offset in or subscribes to, and of its retry topic.
 func (t *Table) Readings(topics *topic.Table) (readings []Reading) {
 	for name, g := range t.groups {
-		if g.consumer.Model == protocol.Broadcasting || IsTool(name) {
+		if IsTool(name) {
 			continue
 		}
 		for topicName, held := range g.topics(topics) {

@@ -17,6 +17,7 @@ const (
 	SendBack       int32 = 36
 	EndTransaction int32 = 37
 	GroupMembers   int32 = 38
+	LockQueues     int32 = 41
 	CheckFilter    int32 = 46
 	SendV2         int32 = 310 // Send with one-letter field names
 	SendBatch      int32 = 320

@@ -21,6 +21,9 @@ type Session struct {
 	ID      ID
 	Address netip.AddrPort
 
+	// Ordered is set once the client has asked to lock a queue, as orderly consumers do.
+	Ordered atomic.Bool
+
 	conn      *remoting.Conn
 	idleTicks atomic.Int32
 

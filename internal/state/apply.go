@@ -91,7 +91,7 @@ func (s *State) applyFirst(records []byte, here at) (rest []byte, err error) {
 	case *record.Offsets:
 		s.groups.ApplyOffsets(r)
 	case *record.Subscriptions:
-		s.groups.ApplySubscriptions(r)
+		s.groups.ApplySubscriptions(r, &s.topics, s.bounds)
 	case *record.GroupSettings:
 		s.groups.ApplySettings(r)
 	case *record.Release:

@@ -59,7 +59,7 @@ func (s *State) seal() {
 	segment := sealed[slices.IndexFunc(sealed, func(segment commitlog.Segment) bool { return segment.End == s.end })]
 
 	s.queues.Seal(segment)
-	s.timers.Keys.Sweep(s.latest)
+	s.timers.Keys.Sweep(s.latest, s.isPending)
 	var checkpoint []byte
 	if s.end >= s.checkpointAt {
 		checkpoint = codec.AppendChecksum(codec.Encode(nil, s.code), 0, checkpointSeed(segment))

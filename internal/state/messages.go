@@ -25,13 +25,19 @@ func (s *State) applyMessage(r *record.Message, size uint32, here at) Outcome {
 	case r.Redelivery.Group != "":
 		return s.applyCopy(r, item, here)
 	}
-	if receipt, repeated := s.sent.Find(r.Dedup, here.time); repeated {
+	if receipt, repeated := s.earlierSend(r.Dedup, here); repeated {
 		return Outcome{Receipt: receipt}
 	}
 	s.indexTimer(r, item.ID)
 	receipt := s.release(item, r.Due, here)
 	s.sent.Add(r.Dedup, receipt, here.time)
 	return Outcome{Receipt: receipt}
+}
+
+// earlierSend returns the receipt of the message that a new one repeats. A timer that was cancelled stands for nothing.
+func (s *State) earlierSend(d record.Dedup, here at) (dedup.Receipt, bool) {
+	receipt, found := s.sent.Find(d, here.time)
+	return receipt, found && (receipt.Due <= s.latest || s.timers.Find(record.TimerRef{Due: receipt.Due, ID: receipt.Position}) != nil)
 }
 
 func (s *State) openHalf(r *record.Message, item held.Item) Outcome {
@@ -49,7 +55,7 @@ func (s *State) applyDecision(r *record.Decision, here at) Outcome {
 	if settled := result == txn.Committed || result == txn.RolledBack; settled || result == txn.Deferred {
 		s.effects.Halves = append(s.effects.Halves, HalfChange{ID: r.Half, Half: half, Settled: settled})
 	}
-	if _, repeated := s.sent.Find(half.Dedup, here.time); result == txn.Committed && !half.Cancelled && !repeated {
+	if _, repeated := s.earlierSend(half.Dedup, here); result == txn.Committed && !half.Cancelled && !repeated {
 		if r.QueueHint == 0 {
 			s.retained.open().reachBack(r.Half)
 		}

@@ -11,6 +11,10 @@ import (
 func (s *State) Bounds(queue consumequeue.ID) (oldest, end int64) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.bounds(queue)
+}
+
+func (s *State) bounds(queue consumequeue.ID) (oldest, end int64) {
 	return s.retained.oldestOf(queue), s.queues.End(queue)
 }
 

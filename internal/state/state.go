@@ -132,6 +132,13 @@ func (s *State) Offset(group string, queue consumequeue.ID) (int64, bool) {
 	return s.groups.Offset(group, queue)
 }
 
+// HasOffset reports whether storing an offset would change nothing.
+func (s *State) HasOffset(group string, queue consumequeue.ID, offset int64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.groups.Holds(group, queue, offset)
+}
+
 // Consumer returns a group's stored subscriptions, which must not be changed.
 func (s *State) Consumer(group string) protocol.Consumer {
 	s.mu.RLock()

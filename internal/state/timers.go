@@ -19,7 +19,7 @@ func (s *State) indexTimer(r *record.Message, id int64) {
 		return
 	}
 	for key := range timer.KeysOf(&r.Message) {
-		s.timers.Keys.Add(key, record.TimerRef{Due: r.Due, ID: id}, s.latest)
+		s.timers.Keys.Add(key, record.TimerRef{Due: r.Due, ID: id})
 	}
 }
 
@@ -53,6 +53,15 @@ func (s *State) applyCancel(r *record.Cancel) Outcome {
 func (s *State) Timer(ref record.TimerRef) (held.Message, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.timer(ref)
+}
+
+func (s *State) isPending(ref record.TimerRef) bool {
+	_, pending := s.timer(ref)
+	return pending
+}
+
+func (s *State) timer(ref record.TimerRef) (held.Message, bool) {
 	if t := s.timers.Find(ref); t != nil {
 		return t.Message, true
 	}

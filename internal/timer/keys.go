@@ -48,7 +48,7 @@ func (k Key) hash() uint64 {
 }
 
 // Keys is an index of hashes, so what it finds must be checked against the message itself.
-// Nothing is taken out when a timer fires: entries are swept away some time after they are due.
+// Nothing is taken out when a timer fires: entries wait for a Sweep.
 type Keys struct {
 	shards [][]keyEntry // nil, or shardCount of them
 }
@@ -58,31 +58,27 @@ type keyEntry struct {
 	id         int64
 }
 
-// Add makes a timer findable by a key, at least until it is due.
-func (k *Keys) Add(key Key, ref record.TimerRef, now int64) {
+// Add makes a timer findable by a key.
+func (k *Keys) Add(key Key, ref record.TimerRef) {
 	if k.shards == nil {
 		k.shards = make([][]keyEntry, shardCount)
 	}
 	hash := key.hash()
-	shard := &k.shards[hash%shardCount]
-	if len(*shard) == cap(*shard) {
-		*shard = sweep(*shard, now)
-		*shard = slices.Grow(*shard, len(*shard)/8) // so that sweeps stay rare
-	}
-	*shard = append(*shard, keyEntry{hashAndDue: hash&^dueMask | uint64(ref.Due), id: ref.ID})
+	k.shards[hash%shardCount] = append(k.shards[hash%shardCount], keyEntry{hashAndDue: hash&^dueMask | uint64(ref.Due), id: ref.ID})
 }
 
-// Sweep drops the entries of timers that were due before now.
-func (k *Keys) Sweep(now int64) {
-	for i := range k.shards {
-		if k.shards[i] = sweep(k.shards[i], now); len(k.shards[i]) == 0 {
+// Sweep drops the entries that were due before now, except those that are still pending.
+func (k *Keys) Sweep(now int64, isPending func(record.TimerRef) bool) {
+	for i, shard := range k.shards {
+		k.shards[i] = slices.DeleteFunc(shard, func(e keyEntry) bool { return e.ref().Due < now && !isPending(e.ref()) })
+		if len(k.shards[i]) == 0 {
 			k.shards[i] = nil
 		}
 	}
 }
 
-func sweep(shard []keyEntry, now int64) []keyEntry {
-	return slices.DeleteFunc(shard, func(e keyEntry) bool { return int64(e.hashAndDue&dueMask) < now })
+func (e keyEntry) ref() record.TimerRef {
+	return record.TimerRef{Due: int64(e.hashAndDue & dueMask), ID: e.id}
 }
 
 // Find returns the timers that may have a key. They need not be pending.
@@ -93,7 +89,7 @@ func (k *Keys) Find(key Key) (refs []record.TimerRef) {
 	hash := key.hash()
 	for _, e := range k.shards[hash%shardCount] {
 		if (e.hashAndDue^hash)&^dueMask == 0 {
-			refs = append(refs, record.TimerRef{Due: int64(e.hashAndDue & dueMask), ID: e.id})
+			refs = append(refs, e.ref())
 		}
 	}
 	return refs

@@ -24,14 +24,14 @@ func TestATimerIsFoundByKeyUntilItIsDueAndIsThenSweptAway(t *testing.T) {
 
 	var before, table Table
 	for i := range int64(count) {
-		before.Keys.Add(key(i), ref(i), epoch+i)
+		before.Keys.Add(key(i), ref(i))
 	}
-	before.Keys.Sweep(epoch + count)
+	before.Keys.Sweep(epoch+count, func(r record.TimerRef) bool { return r.ID == 7 })
 	if err := codec.Decode(codec.Encode(nil, before.Code), table.Code); err != nil {
 		t.Fatal(err)
 	}
 	for i := range int64(count) {
-		if got := table.Keys.Find(key(i)); slices.Contains(got, ref(i)) != (i >= count/2) {
+		if got := table.Keys.Find(key(i)); slices.Contains(got, ref(i)) != (i >= count/2 || i == 7) {
 			t.Fatalf("timer %d: got %v", i, got)
 		}
 	}
