@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -31,26 +32,26 @@ func (t *Topic) Backlog(ctx context.Context) ([]Span, error) {
 		spans[queue] = Span{First: end - t.backlogPerQueue(), End: end}
 		lacking[queue].Store(end - ends[queue])
 	}
-	if err := t.fill(ctx, lacking); err != nil {
-		return nil, fmt.Errorf("fill %s: %w", t.Topic, err)
+	before, err := t.enqueued(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return spans, nil
+	sent, _, err := t.fill(ctx, lacking, "")
+	if err != nil {
+		return nil, err
+	}
+	return spans, t.awaitGrowth(ctx, before, sent)
 }
 
-func (t *Topic) fill(ctx context.Context, lacking []atomic.Int64) error {
-	source := newSource(t, 0, "")
-	load, err := t.Sending(ctx, t.pipelined(func(lane int) script {
-		return &filler{sender: source.newSender(), lacking: lacking, queue: lane}
-	}))
-	if err != nil {
-		return err
+// fill sends what each queue lacks, or as much of it as there is time for until ctx ends.
+func (t *Topic) fill(ctx context.Context, lacking []atomic.Int64, properties message.Properties) (sent, refusals int64, err error) {
+	source, meter := newSource(t, 0, properties), newMeter()
+	run := t.pipelined(func(lane int) script { return &filler{sender: source.newSender(), lacking: lacking, queue: lane} })
+	if err := run(ctx, meter); err != nil {
+		return 0, 0, fmt.Errorf("fill %s: %w", t.Topic, err)
 	}
-	meter := newMeter()
-	if err := load.Run(ctx, meter); err != nil {
-		return err
-	}
-	sent, _ := meter.totals()
-	return load.Verify(ctx, sent)
+	sent, refusals = meter.totals()
+	return sent, refusals, nil
 }
 
 // filler is the script that sends, in turn, to the queues that still lack messages.

@@ -27,26 +27,27 @@ func hangUp(conn *remoting.Conn) {
 	<-conn.Done()
 }
 
-// call returns the reply to a request, which must be a success.
-func call(ctx context.Context, conn *remoting.Conn, request *remoting.Command) (*remoting.Command, error) {
+// exchange returns the reply to a request, whatever its result.
+func exchange(ctx context.Context, conn *remoting.Conn, request *remoting.Command) (*remoting.Command, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	reply, err := conn.Call(ctx, request)
-	if err == nil {
-		err = protocol.Refusal(reply)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("request %d to %s: %w", request.Code, conn.RemoteAddr(), err)
-	}
-	return reply, nil
+	return reply, requestFailed(conn, request, err)
 }
 
-// callOnce is call on a connection of its own.
-func callOnce(ctx context.Context, address string, request *remoting.Command) (*remoting.Command, error) {
-	conn, err := dial(ctx, address)
+// call returns the reply to a request, which must be a success.
+func call(ctx context.Context, conn *remoting.Conn, request *remoting.Command) (*remoting.Command, error) {
+	reply, err := exchange(ctx, conn, request)
 	if err != nil {
 		return nil, err
 	}
-	defer hangUp(conn)
-	return call(ctx, conn, request)
+	return reply, requestFailed(conn, request, protocol.Refusal(reply))
+}
+
+// requestFailed adds to err, unless it is nil, which request it befell.
+func requestFailed(conn *remoting.Conn, request *remoting.Command, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("request %d to %s: %w", request.Code, conn.RemoteAddr(), err)
 }

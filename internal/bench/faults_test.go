@@ -88,6 +88,7 @@ func TestLoadsNoticeAFaultyBroker(t *testing.T) {
 		{"doubled sends", &fakeBroker{copies: 2}, Sends, "but the queues of escrowmq-bench grew by"},
 		{"a refused send", &fakeBroker{copies: 1, firstResult: protocol.NoPermission}, Sends, "not now"},
 		{"a half with no receipt", &fakeBroker{}, Transactions, "is not an offset id"},
+		{"a filter that is ignored", &fakeBroker{copies: 1}, TagPulls, "came in place of offset"},
 		{"a gap in a pull", &fakeBroker{copies: 1, pullSkips: 1}, Pulls, "came in place of offset"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

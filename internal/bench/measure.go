@@ -29,6 +29,8 @@ type Load struct {
 	Progress func(ctx context.Context) (int64, error)
 	// Verify, if set, checks the broker against the meter's final count once Run has returned.
 	Verify func(ctx context.Context, counted int64) error
+	// Burst, if set, takes the place of all the above. It measures work that cannot be kept up.
+	Burst func(ctx context.Context, plan Plan) (Result, error)
 	// Close, if set, is called last of all, even if the Workload returned an error too.
 	Close func() error
 }
@@ -40,6 +42,8 @@ type Plan struct {
 	Windows int
 	// BrokerCPU, if set, returns the processor time that the broker has used so far.
 	BrokerCPU func() (time.Duration, error)
+	// Freeze, if set, keeps the broker from running until a moment, and returns then.
+	Freeze func(ctx context.Context, until time.Time) error
 }
 
 // Validate reports whether p can give a result.
@@ -60,6 +64,7 @@ type Result struct {
 	CPU      time.Duration // the broker's, per message; zero without Plan.BrokerCPU
 	Messages int64         // completed in the whole run, warm-up included
 	Refusals int64         // requests that the broker turned away as busy in the whole run
+	Early    int64         // messages that came before they were due, in the whole run
 }
 
 // Rate returns the median of the windows' rates.
@@ -83,6 +88,9 @@ func (t *Topic) Measure(ctx context.Context, plan Plan, workload Workload) (_ Re
 	if err != nil {
 		return Result{}, err
 	}
+	if load.Burst != nil {
+		return load.Burst(ctx, plan)
+	}
 	return measure(ctx, plan, load)
 }
 
@@ -105,6 +113,7 @@ func measure(ctx context.Context, plan Plan, load Load) (Result, error) {
 	}
 
 	result.Messages, result.Refusals = watch.meter.totals()
+	result.Early = watch.meter.early.Load()
 	if load.Verify != nil {
 		if err := load.Verify(ctx, result.Messages); err != nil {
 			return Result{}, err
@@ -127,6 +136,15 @@ type reading struct {
 	cpu      time.Duration
 }
 
+func (r reading) rateSince(start reading) float64 {
+	return float64(r.messages-start.messages) / r.at.Sub(start.at).Seconds()
+}
+
+// cpuSince returns the broker's time per message.
+func (r reading) cpuSince(start reading) time.Duration {
+	return (r.cpu - start.cpu) / time.Duration(r.messages-start.messages)
+}
+
 func (o observer) windows(ctx context.Context) (Result, error) {
 	first, err := o.readAfter(ctx, o.plan.WarmUp)
 	if err != nil {
@@ -141,11 +159,11 @@ func (o observer) windows(ctx context.Context) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		result.Rates = append(result.Rates, float64(next.messages-last.messages)/next.at.Sub(last.at).Seconds())
+		result.Rates = append(result.Rates, next.rateSince(last))
 		last = next
 	}
 	result.P50, result.P99 = o.meter.percentile(50), o.meter.percentile(99)
-	result.CPU = (last.cpu - first.cpu) / time.Duration(last.messages-first.messages)
+	result.CPU = last.cpuSince(first)
 	return result, nil
 }
 

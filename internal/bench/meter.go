@@ -2,6 +2,7 @@ package bench
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	hdrhistogram "github.com/HdrHistogram/hdrhistogram-go"
@@ -16,6 +17,7 @@ type Meter struct {
 	messages  int64
 	refusals  int64
 	latencies *hdrhistogram.Histogram // in nanoseconds
+	early     atomic.Int64
 }
 
 func newMeter() *Meter {
@@ -29,6 +31,14 @@ func (m *Meter) Record(messages int, latency time.Duration) {
 	defer m.mu.Unlock()
 	m.messages += int64(messages)
 	_ = m.latencies.RecordValue(int64(min(latency, longestLatency))) // Fails only out of range.
+}
+
+// Arrived notes a message that was due at a certain time. Its latency is how far it is off, either way.
+func (m *Meter) Arrived(lateness time.Duration) {
+	if lateness < 0 {
+		m.early.Add(1)
+	}
+	m.Record(1, lateness.Abs())
 }
 
 // Count notes messages that have no latency to speak of.

@@ -16,7 +16,7 @@ type Options struct {
 	BodyBytes   int
 	Connections int // to the broker, for pipelined loads
 	InFlight    int // requests, over all the connections together
-	BacklogMiB  int // of bodies, which consuming loads read round and round
+	BacklogMiB  int // of bodies, which consuming loads read round and round, and firing loads delay
 }
 
 // DefaultOptions returns the shape of the published figures, without NameServers.

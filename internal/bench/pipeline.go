@@ -117,7 +117,7 @@ func (l *lane) onReply(reply *remoting.Command, err error) {
 		err = l.advance(reply)
 	}
 	if err != nil {
-		l.fail(fmt.Errorf("request %d to %s: %w", l.request.Code, l.conn.RemoteAddr(), err))
+		l.fail(requestFailed(l.conn, l.request, err))
 		l.lanes.Done()
 	}
 }

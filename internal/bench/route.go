@@ -2,69 +2,62 @@ package bench
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/internal/protocol"
-	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
-// defaultCluster has a route even where topics are not created automatically.
-const defaultCluster = "DefaultCluster"
-
-var errNoRoute = errors.New("no route")
-
-// placement is where a topic lives: the master of the first broker group that has it.
-type placement struct {
-	broker string
-	queues int
+// locate returns the master of the first broker group that has the topic, which it creates if need be.
+func locate(ctx context.Context, options Options) (admin.Master, error) {
+	config := admin.Config{NameServers: options.NameServers, Timeout: Patience}
+	master, err := firstMaster(ctx, config, options.Topic)
+	if !errors.Is(err, admin.ErrNoTopic) {
+		return master, err
+	}
+	if err := create(ctx, config, options); err != nil {
+		return master, fmt.Errorf("create topic %s: %w", options.Topic, err)
+	}
+	// RocketMQ publishes the route only after it has replied.
+	for deadline := time.Now().Add(Patience); ; {
+		master, err := firstMaster(ctx, config, options.Topic)
+		if !errors.Is(err, admin.ErrNoTopic) || time.Now().After(deadline) {
+			return master, err
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return master, err
+		}
+	}
 }
 
-// locate asks the first NameServer that answers. It returns errNoRoute for an unknown topic.
-func locate(ctx context.Context, nameServers []string, topic string) (placement, error) {
-	var failures []error
-	for _, address := range nameServers {
-		route, err := askRoute(ctx, address, topic)
-		if err == nil {
-			return firstMaster(route, topic)
-		}
-		if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Code == protocol.NoTopic {
-			return placement{}, fmt.Errorf("NameServer %s has %w for %s", address, errNoRoute, topic)
-		}
-		failures = append(failures, err)
+// create makes the topic in the cluster where a producer would or, if there is none, in the default one.
+func create(ctx context.Context, config admin.Config, options Options) error {
+	if master, err := firstMaster(ctx, config, protocol.AutoCreateTopic); err == nil {
+		config.Cluster = master.Cluster
 	}
-	return placement{}, fmt.Errorf("no NameServer answers: %w", errors.Join(failures...))
-}
-
-// anyBroker returns the address of a master on which to create a topic.
-func anyBroker(ctx context.Context, nameServers []string) (string, error) {
-	place, err := locate(ctx, nameServers, protocol.AutoCreateTopic)
-	if errors.Is(err, errNoRoute) {
-		place, err = locate(ctx, nameServers, defaultCluster)
-	}
+	client, err := admin.New(config)
 	if err != nil {
-		return "", fmt.Errorf("find a broker: %w", err)
+		return err
 	}
-	return place.broker, nil
+	_, err = client.CreateTopic(ctx, options.Topic, options.Queues)
+	return err
 }
 
-func askRoute(ctx context.Context, nameServer, topic string) (route protocol.Route, err error) {
-	reply, err := callOnce(ctx, nameServer, remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", topic)))
+func firstMaster(ctx context.Context, config admin.Config, topic string) (admin.Master, error) {
+	client, err := admin.New(config)
 	if err != nil {
-		return route, err
+		return admin.Master{}, err
 	}
-	err = json.Unmarshal(reply.Body, &route)
-	return route, err
-}
-
-func firstMaster(route protocol.Route, topic string) (placement, error) {
-	for _, share := range route.Queues {
-		for _, group := range route.Brokers {
-			if master := group.Addresses[protocol.MasterID]; group.Name == share.BrokerName && master != "" {
-				return placement{broker: master, queues: int(min(share.ReadQueues, share.WriteQueues))}, nil
-			}
+	masters, err := client.Masters(ctx, topic)
+	if err != nil {
+		return admin.Master{}, err
+	}
+	for _, master := range masters {
+		if master.Address != "" {
+			return master, nil
 		}
 	}
-	return placement{}, fmt.Errorf("the route of %s lists no master", topic)
+	return admin.Master{}, fmt.Errorf("the route of %s lists no master", topic)
 }

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -26,53 +25,19 @@ func Open(ctx context.Context, options Options) (*Topic, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	place, err := locate(ctx, options.NameServers, options.Topic)
-	if errors.Is(err, errNoRoute) {
-		if place, err = create(ctx, options); err != nil {
-			err = fmt.Errorf("create topic %s: %w", options.Topic, err)
-		}
-	}
+	master, err := locate(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	if place.queues < options.Queues {
+	if master.Queues < options.Queues {
 		return nil, fmt.Errorf("topic %s exists with %d queues, so it cannot serve %d: choose another topic",
-			options.Topic, place.queues, options.Queues)
+			options.Topic, master.Queues, options.Queues)
 	}
-	control, err := dial(ctx, place.broker)
+	control, err := dial(ctx, master.Address)
 	if err != nil {
 		return nil, fmt.Errorf("reach the broker: %w", err)
 	}
-	return &Topic{Options: options, Broker: place.broker, control: control}, nil
-}
-
-// create makes the topic and waits for its route, which RocketMQ publishes only after it has replied.
-func create(ctx context.Context, options Options) (placement, error) {
-	broker, err := anyBroker(ctx, options.NameServers)
-	if err != nil {
-		return placement{}, err
-	}
-	_, err = callOnce(ctx, broker, remoting.NewRequest(protocol.UpdateTopic, nil,
-		remoting.Text("topic", options.Topic),
-		remoting.Text("defaultTopic", protocol.AutoCreateTopic),
-		remoting.Int("readQueueNums", options.Queues),
-		remoting.Int("writeQueueNums", options.Queues),
-		remoting.Int("perm", protocol.PermReadWrite),
-		remoting.Text("topicFilterType", "SINGLE_TAG"),
-		remoting.Text("order", "false"),
-	))
-	if err != nil {
-		return placement{}, err
-	}
-	for deadline := time.Now().Add(Patience); ; {
-		place, err := locate(ctx, options.NameServers, options.Topic)
-		if !errors.Is(err, errNoRoute) || time.Now().After(deadline) {
-			return place, err
-		}
-		if err := sleep(ctx, pollInterval); err != nil {
-			return placement{}, err
-		}
-	}
+	return &Topic{Options: options, Broker: master.Address, control: control}, nil
 }
 
 // Close releases the connection to the broker.

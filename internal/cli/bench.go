@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,25 +23,36 @@ var benchWorkloads = map[string]bench.Workload{
 	"send":        bench.Sends,
 	"transaction": bench.Transactions,
 	"pull":        bench.Pulls,
+	"pull-tag":    bench.TagPulls,
+	"pull-sql":    bench.SQLPulls,
+	"timer":       bench.Timers,
+	"lateness":    bench.Lateness,
 }
+
+var defaultBenchLoads = []string{"send", "transaction", "pull"}
 
 func newBenchCommand() *cobra.Command {
 	options := bench.DefaultOptions()
 	var warmUp, duration time.Duration
 	cmd := &cobra.Command{
-		Use:   "bench [send|transaction|pull]...",
+		Use:   "bench [LOAD]...",
 		Short: "Measure the rate and latency of a running broker",
-		Long: `Measure a running broker, EscrowMQ or Apache RocketMQ, with each load named, or all three:
+		Long: `Measure a running broker, EscrowMQ or Apache RocketMQ, with each load named, or the first three:
 
   send         one message to a request
   transaction  a half message and its commit, counted once the message is in its queue
   pull         32 messages to a request, from a backlog that is sent first if need be
+  pull-tag     the same, where a tenth of the backlog matches by tag
+  pull-sql     the same by SQL92 on a property; RocketMQ needs enablePropertyFilter=true
+  timer        a backlog of timers that all fall due together, counted as they enter their queues
+  lateness     2,000 timers a second, timed from when each is due until a waiting consumer has it;
+               the broker's clock must agree with this host's
 
-Each load keeps many requests in flight, and fails if messages go missing or are doubled, so
-nobody else may write to the topic meanwhile. The messages stay on the broker and can take
-gigabytes. If the topic spans several broker groups, the first is measured.`,
+Each load fails if messages go missing or are doubled, so nobody else may write to the topic
+meanwhile. The messages stay on the broker and can take gigabytes.
+If the topic spans several broker groups, the first is measured.`,
 		Example:   "  escrowmq bench\n  escrowmq bench transaction --size 256 --duration 30s -n 127.0.0.1:9876",
-		ValidArgs: []string{"send", "transaction", "pull"},
+		ValidArgs: slices.Sorted(maps.Keys(benchWorkloads)),
 		Args:      cobra.OnlyValidArgs,
 	}
 	nameServers := nameServerFlag(cmd)
@@ -49,7 +62,7 @@ gigabytes. If the topic spans several broker groups, the first is measured.`,
 	flags.IntVar(&options.BodyBytes, "size", options.BodyBytes, "bytes in each message's body")
 	flags.IntVar(&options.Connections, "connections", options.Connections, "connections to the broker")
 	flags.IntVar(&options.InFlight, "in-flight", options.InFlight, "requests in flight, over all connections")
-	flags.IntVar(&options.BacklogMiB, "backlog", options.BacklogMiB, "MiB of messages that pulls read round and round")
+	flags.IntVar(&options.BacklogMiB, "backlog", options.BacklogMiB, "MiB of messages that pulls read round and round, or that fall due together")
 	flags.DurationVar(&warmUp, "warm-up", 2*time.Second, "time that each load runs before it is measured")
 	flags.DurationVar(&duration, "duration", 9*time.Second, "time that each load is measured for")
 
@@ -58,7 +71,7 @@ gigabytes. If the topic spans several broker groups, the first is measured.`,
 			return err
 		}
 		if len(loads) == 0 {
-			loads = cmd.ValidArgs
+			loads = defaultBenchLoads
 		}
 		plan := bench.Plan{WarmUp: warmUp, Window: duration / benchWindows, Windows: benchWindows}
 		if err := plan.Validate(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/bench"
@@ -43,14 +44,18 @@ func (c *cluster) start(ctx context.Context, start starter) (err error) {
 	}
 	c.nameServer = c.servers[0].NameServerAddr
 	c.brokers = slices.DeleteFunc(slices.Clone(c.servers), func(s *rig.Server) bool { return s.BrokerAddr == "" })
-
-	ctx, cancel := context.WithTimeout(ctx, bench.Patience)
-	defer cancel()
-	err = rig.Wait(ctx, func() error {
-		return rig.InRoute(ctx, c.nameServer, protocol.AutoCreateTopic, c.brokers[0].BrokerAddr)
-	})
+	err = c.awaitRoute(ctx)
 	c.readyAfter = time.Since(began)
 	return err
+}
+
+// awaitRoute waits until the master is in the routes.
+func (c *cluster) awaitRoute(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, bench.Patience)
+	defer cancel()
+	return rig.Wait(ctx, func() error {
+		return rig.InRoute(ctx, c.nameServer, protocol.AutoCreateTopic, c.brokers[0].BrokerAddr)
+	})
 }
 
 // stop ends the servers with SIGTERM, so that they can write their profiles, and removes the stores.
@@ -60,6 +65,26 @@ func (c *cluster) stop() error {
 		failures = append(failures, server.Stop())
 	}
 	return errors.Join(append(failures, c.rig.Close())...)
+}
+
+// freeze suspends the brokers until a moment.
+func (c *cluster) freeze(ctx context.Context, until time.Time) error {
+	err := c.signalBrokers(syscall.SIGSTOP)
+	if err == nil {
+		select {
+		case <-time.After(time.Until(until)):
+		case <-ctx.Done():
+		}
+	}
+	return errors.Join(err, c.signalBrokers(syscall.SIGCONT), ctx.Err())
+}
+
+func (c *cluster) signalBrokers(signal syscall.Signal) error {
+	var failures []error
+	for _, broker := range c.brokers {
+		failures = append(failures, broker.Signal(signal))
+	}
+	return errors.Join(failures...)
 }
 
 // storeBytes returns about how much the brokers' files take.

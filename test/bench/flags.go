@@ -36,7 +36,7 @@ func parseFlags(args []string) (settings, error) {
 	flags.IntVar(&s.options.Queues, "queues", s.options.Queues, "queues in each topic")
 	flags.IntVar(&s.options.Connections, "connections", s.options.Connections, "connections of the pipelined loads")
 	flags.IntVar(&s.options.InFlight, "in-flight", s.options.InFlight, "requests in flight in the pipelined loads")
-	flags.IntVar(&s.options.BacklogMiB, "backlog", s.options.BacklogMiB, "MiB of messages that consumers read")
+	flags.IntVar(&s.options.BacklogMiB, "backlog", s.options.BacklogMiB, "MiB of messages that consumers read, or that fall due at once")
 	flags.DurationVar(&s.plan.WarmUp, "warm-up", 10*time.Second, "warm-up of each load")
 	flags.DurationVar(&s.jvmWarmUp, "jvm-warm-up", 30*time.Second, "warm-up of the first load after RocketMQ starts")
 	flags.DurationVar(&s.plan.Window, "window", 3*time.Second, "length of a window")

@@ -26,6 +26,8 @@ func conditions(s settings) string {
 	return fmt.Sprintf(`%d cores shared by driver and servers; writes synced; %d-byte bodies; %d queues.
 Pipelined loads and pulls keep %d requests in flight on %d connections; "stock" is rocketmq-client-go.
 Rates are the median of %d windows of %v after %v of warm-up (%v for RocketMQ's first load).
+Filtered pulls count the messages that match. Lateness is from due time to receipt, early or late.
+Delayed messages are all due at once, and their windows are equal parts of the backlog, after one of warm-up.
 CPU is the broker's, per message; memory is the broker's, resident, without mapped files.
 A ratio says how many times better EscrowMQ is.
 `, runtime.NumCPU(), s.options.BodyBytes, s.options.Queues, s.options.InFlight, s.options.Connections,
@@ -40,7 +42,7 @@ func loadTable(rows []*row, trials []*trial) *table {
 		for _, trial := range trials {
 			figures := []string{"failed"}
 			if o, ok := trial.outcomes[r]; ok {
-				figures = o.figures()
+				figures = r.figures(o, trial.system)
 			}
 			t.add(append([]string{name, trial.system.name}, figures...)...)
 			name = ""
@@ -54,10 +56,14 @@ func loadTable(rows []*row, trials []*trial) *table {
 	return t
 }
 
-func (o outcome) figures() []string {
+func (r *row) figures(o outcome, s *system) []string {
+	p99 := bench.FormatDuration(o.P99)
+	if s == escrowMQ && r.p99Limit > 0 {
+		p99 += verdict(o.P99 <= r.p99Limit, bench.FormatDuration(r.p99Limit))
+	}
 	return []string{
 		bench.FormatCount(o.Rate()), bench.FormatPercent(o.Spread()),
-		bench.FormatDuration(o.P50), bench.FormatDuration(o.P99), bench.FormatDuration(o.CPU), formatMemory(o.memoryBytes),
+		bench.FormatDuration(o.P50), p99, bench.FormatDuration(o.CPU), formatMemory(o.memoryBytes),
 	}
 }
 
@@ -66,8 +72,12 @@ func (r *row) ratios(ours, theirs outcome) []string {
 	if r.rateTarget > 0 || r.cpuTarget > 0 {
 		tailTarget = p99Target
 	}
+	rate := ratio(ours.Rate(), theirs.Rate(), r.rateTarget)
+	if r.p99Limit > 0 { // The driver sets it.
+		rate = bench.NoFigure
+	}
 	return []string{
-		ratio(ours.Rate(), theirs.Rate(), r.rateTarget), "",
+		rate, "",
 		ratio(theirs.P50, ours.P50, 0), ratio(theirs.P99, ours.P99, tailTarget),
 		ratio(theirs.CPU, ours.CPU, r.cpuTarget), ratio(theirs.memoryBytes, ours.memoryBytes, 0),
 	}

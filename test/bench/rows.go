@@ -15,6 +15,8 @@ type row struct {
 
 	// How many times better than RocketMQ the project wants to be. Zero sets no target.
 	rateTarget, cpuTarget float64
+	// p99Limit is the longest that EscrowMQ's p99 should be, in a row whose rate is fixed.
+	p99Limit time.Duration
 }
 
 // rows run in this order. Those of one setup stand together, or the servers restart between them.
@@ -26,7 +28,12 @@ var rows = []*row{
 	{name: "Stock transactions, 1 goroutine", workload: stockTransactions(1), setup: lone, topic: "transactions-1", rateTarget: 3},
 	{name: "Stock transactions, 64 goroutines", workload: stockTransactions(64), setup: lone, topic: "transactions-64", rateTarget: 2},
 	{name: "Pulls of 32", workload: bench.Pulls, setup: lone, topic: "backlog", rateTarget: 2},
+	{name: "Pulls of 32, a tenth by tag", workload: bench.TagPulls, setup: lone, topic: "backlog", rateTarget: 2},
+	{name: "Pulls of 32, a tenth by SQL92", workload: bench.SQLPulls, setup: lone, topic: "backlog", rateTarget: 3},
 	{name: "Stock push consumer", workload: stockPushConsumer, setup: lone, topic: "backlog"},
+	{name: "Timer lateness", workload: bench.Lateness, setup: lone, topic: "lateness", p99Limit: 10 * time.Millisecond},
+	{name: "Delayed messages fired, by timer", workload: bench.Timers, setup: lone, topic: "timers", rateTarget: 5},
+	{name: "Delayed messages fired, by level", workload: bench.Levels, setup: lone, topic: "levels", rateTarget: 5},
 }
 
 // The targets that are not in rows.

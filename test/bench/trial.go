@@ -76,6 +76,7 @@ func (t *trial) measureRow(ctx context.Context, r *row) error {
 	c, options, plan := t.cluster, t.options, t.plan
 	options.NameServers, options.Topic = []string{c.nameServer}, r.topic
 	plan.BrokerCPU = func() (time.Duration, error) { return cpuTime(c.brokers) }
+	plan.Freeze = c.freeze
 	if t.system.jvm && !c.warm {
 		plan.WarmUp = max(plan.WarmUp, t.jvmWarmUp)
 	}
@@ -95,8 +96,8 @@ func (t *trial) measureRow(ctx context.Context, r *row) error {
 		return err
 	}
 	t.outcomes[r] = outcome{Result: result, memoryBytes: memoryBytes}
-	t.logf("%s: %.0f a second, %d messages checked, %d requests refused as busy",
-		r.name, result.Rates, result.Messages, result.Refusals)
+	t.logf("%s: %.0f a second, %d messages checked, %d early, %d requests refused as busy",
+		r.name, result.Rates, result.Messages, result.Early, result.Refusals)
 	return nil
 }
 
@@ -104,7 +105,7 @@ func (t *trial) measureRow(ctx context.Context, r *row) error {
 // disk allows, so that one row warms them up for the next.
 func (t *trial) provide(ctx context.Context, setup *setup) (err error) {
 	if t.cluster != nil && t.cluster.setup == setup && t.cluster.storeBytes() < maxStoreBytes {
-		return nil
+		return t.cluster.awaitRoute(ctx) // A freeze may have outlasted its registration.
 	}
 	if err := t.stop(); err != nil {
 		return err

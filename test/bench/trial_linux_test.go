@@ -15,7 +15,7 @@ func TestEveryRowRunsOnEscrowMQ(t *testing.T) {
 	trial := newTrial(settings, escrowMQ)
 	rig.Must(t, trial.run(t.Context()))
 	for _, r := range rows {
-		if o := trial.outcomes[r]; o.Messages == 0 || o.Refusals > 0 || o.memoryBytes == 0 {
+		if o := trial.outcomes[r]; o.Messages == 0 || o.Refusals > 0 || o.Early > 0 || o.memoryBytes == 0 {
 			t.Errorf("%s: %+v", r.name, o)
 		}
 	}
