@@ -56,6 +56,12 @@ func (b *Broker) groupMembers(r request) error {
 	if err := header.Err(); err != nil {
 		return err
 	}
+	// A prompted Go client heartbeats as soon as it has dropped one topic's queues. If it were listed
+	// from then on, it would keep those of its other topics, and wait for their dead pulls.
+	if r.Language == remoting.Go && b.sessions.IsStartingAfresh(r.from, group) {
+		notifyMembersChanged(r.from, group)
+		return protocol.Errorf(protocol.SystemError, "this member of %.200q has reconnected, and must take its queues afresh", group)
+	}
 	var ids []string
 	for _, member := range b.sessions.Group(group).Members() {
 		ids = append(ids, member.ClientID)
@@ -77,10 +83,12 @@ func (b *Broker) lockQueues(r request) error {
 // promptStranger draws a heartbeat from a consumer that has reconnected without one, as after
 // a restart of the broker. Told to rebalance, it finds that it is not listed, drops its queues
 // along with any pulls that died with the old connection, and heartbeats at once.
-func (b *Broker) promptStranger(from *session.Session, group string) {
-	if b.state.Consumer(group).Model == protocol.Clustering && b.sessions.IsNewStranger(from, group) {
+func (b *Broker) promptStranger(from *session.Session, group string) (prompted bool) {
+	prompted = b.state.Consumer(group).Model == protocol.Clustering && b.sessions.IsNewStranger(from, group)
+	if prompted {
 		notifyMembersChanged(from, group)
 	}
+	return prompted
 }
 
 func notifyMembersChanged(to *session.Session, group string) {

@@ -79,7 +79,9 @@ func (b *Broker) writeOffset(r request) error {
 	if err := b.setOffset(group, q, offset); err != nil {
 		return err
 	}
-	b.promptStranger(r.from, group)
+	if b.promptStranger(r.from, group) { // No pull came first, so it is waiting for dead ones.
+		b.sessions.StartAfresh(r.from, group)
+	}
 	if r.to.Awaited() {
 		caller := r.caller
 		b.logOffsetsThen(func(err error) { b.answer(caller, unwritten(err)) })

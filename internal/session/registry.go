@@ -63,7 +63,7 @@ func (r *Registry) Open(conn *remoting.Conn) *Session {
 	r.lastID++
 	s := &Session{
 		ID: r.lastID, Address: address, conn: conn,
-		producers: map[string]bool{}, consumers: map[string]*Member{}, strangerTo: map[string]bool{},
+		producers: map[string]bool{}, consumers: map[string]*Member{}, strangerTo: map[string]bool{}, afresh: map[string]int{},
 	}
 	r.sessions[s.ID] = s
 	return s
@@ -181,4 +181,19 @@ func (r *Registry) IsNewStranger(s *Session, group string) bool {
 	}
 	s.strangerTo[group] = true
 	return true
+}
+
+// StartAfresh notes that a stranger must drop all its queues of a group when it next rebalances.
+func (r *Registry) StartAfresh(s *Session, group string) { s.afresh[group] = 0 }
+
+// IsStartingAfresh counts a session's request for a group's members, and reports whether it is part of
+// the first rebalance since StartAfresh. A rebalance asks once for each topic.
+func (r *Registry) IsStartingAfresh(s *Session, group string) bool {
+	asked, started := s.afresh[group]
+	if !started {
+		return false
+	}
+	s.afresh[group]++
+	member := s.consumers[group]
+	return member != nil && asked < len(member.Subscriptions)
 }

@@ -31,6 +31,7 @@ type Session struct {
 	producers  map[string]bool
 	consumers  map[string]*Member
 	strangerTo map[string]bool
+	afresh     map[string]int // by group, the requests for its members since Registry.StartAfresh
 
 	mu      sync.Mutex
 	jobs    []func()
