@@ -3,7 +3,9 @@ package compat
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 )
 
 func want[T comparable](t *testing.T, what string, got, wanted T) {
@@ -19,6 +21,21 @@ func wantSame(t *testing.T, what string, got, wanted []string) {
 		const shown = 20
 		t.Fatalf("%s is %.40q (%d in all), want %.40q (%d)",
 			what, got[:min(len(got), shown)], len(got), wanted[:min(len(wanted), shown)], len(wanted))
+	}
+}
+
+func wantMention(t *testing.T, what, text, word string) {
+	t.Helper()
+	if !strings.Contains(text, word) {
+		t.Fatalf("%s is %q, which does not mention %q", what, text, word)
+	}
+}
+
+func wantNoSooner(t *testing.T, what string, at, start time.Time, wait time.Duration) {
+	t.Helper()
+	const rounding = 2 * time.Millisecond
+	if got := at.Sub(start); got < wait-rounding {
+		t.Fatalf("%s came after %v, want %v or more", what, got, wait)
 	}
 }
 

@@ -30,14 +30,6 @@ func (s *scene) letChecksPass(n int) {
 	s.client.MaxOffset(s.topic, 0)
 }
 
-func wantNoSooner(t *testing.T, check wire.Check, start time.Time, wait time.Duration) {
-	t.Helper()
-	const rounding = 2 * time.Millisecond
-	if got := check.ArrivedAt.Sub(start); got < wait-rounding {
-		t.Fatalf("the check came after %v, want %v or more", got, wait)
-	}
-}
-
 func TestCheckCarriesTheMessage(t *testing.T) {
 	s := onAnyCluster(t)
 	s.topic = s.newTopic(2)
@@ -63,26 +55,26 @@ func TestFirstCheckGoesByTheBrokersClock(t *testing.T) {
 			if skew != 0 {
 				failsOnRocketMQ(t, "it goes by the producer's clock, and checks at once")
 			}
-			s := onQuickChecks(t)
+			s := onQuickCluster(t)
 			s.client.JoinProducers(s.group)
 			start, m := time.Now(), s.message("order")
 			m.BornAt = start.Add(skew)
-			wantNoSooner(t, s.client.AwaitCheck(s.client.SendHalf(m), 1), start, firstCheckAge)
+			wantNoSooner(t, "the check", s.client.AwaitCheck(s.client.SendHalf(m), 1).ArrivedAt, start, firstCheckAge)
 		})
 	}
 }
 
 func TestImmunityTimePutsOffTheFirstCheck(t *testing.T) {
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	s.client.JoinProducers(s.group)
 	start, m := time.Now(), s.message("order")
 	m.Properties = m.Properties.With(message.PropertyCheckImmunity, "3")
-	wantNoSooner(t, s.client.AwaitCheck(s.client.SendHalf(m), 1), start, 3*time.Second)
+	wantNoSooner(t, "the check", s.client.AwaitCheck(s.client.SendHalf(m), 1).ArrivedAt, start, 3*time.Second)
 }
 
 func TestDecidedTransactionIsNoLongerChecked(t *testing.T) {
 	failsOnRocketMQ(t, "each check makes a copy of the half, which the sender's decision leaves open")
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	committed, rolledBack := s.sendHalf("committed"), s.sendHalf("rolled back")
 	s.client.AwaitCheck(rolledBack, 1)
 	s.client.Do(committed.Commit())
@@ -111,7 +103,7 @@ func TestSenderIsAskedFirst(t *testing.T) {
 }
 
 func TestChecksRotateOverTheGroupOnSilence(t *testing.T) {
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	second, third, outsider := s.dial(), s.dial(), s.dial()
 	second.JoinProducers(s.group)
 	third.JoinProducers(s.group)
@@ -127,7 +119,7 @@ func TestChecksRotateOverTheGroupOnSilence(t *testing.T) {
 
 func TestSenderIsKnownWithoutAHeartbeat(t *testing.T) {
 	failsOnRocketMQ(t, "it knows producers only by their heartbeats")
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	s.client.AwaitCheck(s.client.SendHalf(s.message("order")), 1)
 }
 
@@ -150,7 +142,7 @@ func TestAbsenceUsesUpNoChecks(t *testing.T) {
 	for name, comeBack := range returns {
 		t.Run("back "+name, func(t *testing.T) {
 			failsOnRocketMQ(t, "it counts checks that it cannot send, and then discards the message")
-			s := onQuickChecks(t)
+			s := onQuickCluster(t)
 			half := s.abandonHalf("order")
 			s.letChecksPass(checkMax - 1)
 			s.letChecksPass(2)
@@ -187,7 +179,7 @@ func TestParkedTransactionIsAskedAboutSlowlyAndCanBeDecided(t *testing.T) {
 	for name, answered := range map[string]bool{"after silence": false, `after "unknown"`: true} {
 		t.Run(name, func(t *testing.T) {
 			failsOnRocketMQ(t, "it discards the message after the last check")
-			s := onQuickChecks(t)
+			s := onQuickCluster(t)
 			half := s.sendHalf("order")
 			for nth := 1; nth <= checkMax; nth++ {
 				if check := s.client.AwaitCheck(half, nth); answered {
@@ -195,7 +187,7 @@ func TestParkedTransactionIsAskedAboutSlowlyAndCanBeDecided(t *testing.T) {
 				}
 			}
 			parkedAt, later := s.client.AwaitCheck(half, checkMax).ArrivedAt, s.client.AwaitCheck(half, checkMax+2)
-			wantNoSooner(t, later, parkedAt, 8*checkInterval)
+			wantNoSooner(t, "the check", later.ArrivedAt, parkedAt, 8*checkInterval)
 
 			s.client.Do(later.Commit())
 			s.wantQueue("order")

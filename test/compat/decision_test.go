@@ -41,7 +41,7 @@ func TestCommitSentTwiceDeliversOnce(t *testing.T) {
 
 func TestCommitRacedByACheckDeliversOnce(t *testing.T) {
 	failsOnRocketMQ(t, "it delivers the message for each commit")
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	bodies, other := numbered("order", 100), s.dial()
 	var halves []wire.Half
 	for _, body := range bodies {
@@ -119,14 +119,14 @@ func TestChecksRollbackIsAskedAboutAgainAfterTheGracePeriod(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			failsOnRocketMQ(t, "it has no grace period")
-			s := onQuickChecks(t)
+			s := onQuickCluster(t)
 			half := s.sendHalf("order")
 			first := s.client.AwaitCheck(half, 1)
 			s.client.Do(first.Rollback())
 
 			s.letChecksPass(1) // Any check that crossed the rollback has now arrived.
 			again := s.client.AwaitCheck(half, len(s.client.ChecksOf(half))+1)
-			wantNoSooner(t, again, first.ArrivedAt, rollbackGrace)
+			wantNoSooner(t, "the check", again.ArrivedAt, first.ArrivedAt, rollbackGrace)
 			s.client.Do(test.answer(again.Half))
 			s.wantQueue(test.delivered...)
 

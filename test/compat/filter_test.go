@@ -90,7 +90,6 @@ func TestAReconnectedMemberIsNotServedWithAnothersFilter(t *testing.T) {
 }
 
 func TestAHeldPullGoesByTheLatestHeartbeat(t *testing.T) {
-	failsOnRocketMQ(t, "it wakes a held pull only for the tags that it came with")
 	s := onAnyCluster(t)
 	s.client.JoinConsumers(s.group, s.topic, "a")
 	reply := s.client.Go(wire.Pull{Topic: s.topic, Group: s.group, Hold: time.Hour}.Request())

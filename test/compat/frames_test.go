@@ -78,19 +78,35 @@ func TestFramesBeforeACloseAreHandled(t *testing.T) {
 	s.client.AwaitLength(s.topic, int64(len(bodies)))
 }
 
+// wantNoReplyToGo makes requests as the stock Go client, and then sends the message "last", which must be answered first.
+func (s *scene) wantNoReplyToGo(requests ...*remoting.Command) {
+	s.t.Helper()
+	socket, last := s.socket(s.brokerAddr), s.message("last").Request()
+	for i, request := range append(requests, last) {
+		request.Language, request.Version, request.Opaque = remoting.Go, 317, int32(i)
+		s.write(socket, remoting.AppendFrame(nil, request))
+	}
+	reader := remoting.NewReader(socket)
+	wantAnswered := func(request *remoting.Command) {
+		reply, err := reader.Read()
+		rig.Must(s.t, err)
+		want(s.t, "the next request to be answered", reply.Opaque, request.Opaque)
+	}
+	wantAnswered(last)
+
+	// A broker may answer out of order, so a held pull gives it the time to.
+	idle := wire.Pull{Topic: s.newTopic(1), Hold: time.Second}.Request()
+	idle.Opaque = last.Opaque + 1
+	s.write(socket, remoting.AppendFrame(nil, idle))
+	wantAnswered(idle)
+}
+
 // The Go client does not flag these requests as one-way, and replies that it leaves unread
 // turn its close into a reset, which can lose its last requests.
 func TestStockGoClientGetsNoReplyToOffsetsAndDecisions(t *testing.T) {
 	failsOnRocketMQ(t, "it answers whatever is not flagged one-way")
 	s := onAnyCluster(t)
-	socket, last := s.socket(s.brokerAddr), s.message("last").Request()
-	for i, request := range []*remoting.Command{wire.WriteOffset(s.group, s.topic, 0, 0), s.sendHalf("order").Commit(), last} {
-		request.Version, request.Opaque = 317, int32(i)
-		s.write(socket, remoting.AppendFrame(nil, request))
-	}
-	reply, err := remoting.NewReader(socket).Read()
-	rig.Must(t, err)
-	want(t, "the first request to be answered", reply.Opaque, last.Opaque)
+	s.wantNoReplyToGo(wire.WriteOffset(s.group, s.topic, 0, 0), s.sendHalf("order").Commit())
 	s.wantQueue("order", "last")
 }
 

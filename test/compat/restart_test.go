@@ -45,18 +45,21 @@ func TestStockConsumerGoesOnAfterSIGTERM(t *testing.T) {
 // The client does not notice that the socket of its held pull has closed, and would wait 30 s for it.
 // But it flushes its offsets, and the broker then makes it start its queues afresh.
 func TestStockConsumerGoesOnAfterAKill(t *testing.T) {
-	failsOnRocketMQ(t, "it leaves the client to wait for its held pull")
-	testStockConsumerGoesOn(t, (*rig.Server).Kill, beforeNextRefresh)
+	limit := beforeNextRefresh
+	if onRocketMQ { // It is in time only if it is back by the client's next rebalance.
+		limit = rig.Patience
+	}
+	testStockConsumerGoesOn(t, (*rig.Server).Kill, limit)
 }
 
 func testStockConsumerGoesOn(t *testing.T, end func(*rig.Server) error, limit time.Duration) {
 	s := onOwnCluster(t, nil)
 	inbox := s.consumer(s.group, "*")
+	start := time.Now() // The client's 30 s count from the pull that follows these messages.
 	s.fill("a", "b")
 	s.wantConsumed(inbox, "a", "b")
 	s.awaitGroupOffset(2)
 
-	start := time.Now()
 	s.restart(end)
 	s.fill("c")
 	rig.Within(t, limit, func() error { return atLeast("messages consumed", len(inbox.Messages()), 3) })

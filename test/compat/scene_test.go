@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -33,11 +34,11 @@ func onAnyCluster(t *testing.T) *scene {
 	return newScene(t, sharedCluster)
 }
 
-// onQuickChecks is for a test that relies on the settings of the shared cluster.
-func onQuickChecks(t *testing.T) *scene {
+// onQuickCluster is for a test that relies on the settings of the shared cluster.
+func onQuickCluster(t *testing.T) *scene {
 	t.Helper()
 	if outsideNameServers != "" {
-		t.Skip("needs the suite's check-back settings, and ESCROWMQ_TEST_NAMESERVER names an outside cluster")
+		t.Skip("needs the suite's settings, and ESCROWMQ_TEST_NAMESERVER names an outside cluster")
 	}
 	return onAnyCluster(t)
 }
@@ -118,8 +119,25 @@ func (s *scene) transactionProducer(listener stock.Listener) rocketmq.Transactio
 // consumer returns a stock push consumer of the scene's topic.
 func (s *scene) consumer(group, tags string) *stock.Inbox {
 	s.t.Helper()
-	inbox, err := s.nameServers.StartInbox(group, s.topic, tags, consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset))
+	return s.subscribe(group, stock.Subscription{Filter: tags})
+}
+
+// subscribe is consumer for any subscription, which is by default to all of the scene's topic.
+func (s *scene) subscribe(group string, to stock.Subscription, options ...consumer.Option) *stock.Inbox {
+	s.t.Helper()
+	to.Topic, to.Filter = cmp.Or(to.Topic, s.topic), cmp.Or(to.Filter, "*")
+	inbox, err := s.nameServers.Subscribe(group, to, append(options, consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset))...)
 	return running(s.t, inbox, err)
+}
+
+// idleConsumer returns a consumer that is known to be reading, so that it gets each message as soon as
+// there is one. It has consumed the message "ready".
+func (s *scene) idleConsumer() *stock.Inbox {
+	s.t.Helper()
+	s.fill("ready")
+	inbox := s.consumer(s.group, "*")
+	s.wantConsumed(inbox, "ready")
+	return inbox
 }
 
 // running shuts a stock client down when the test ends.
@@ -132,6 +150,13 @@ func running[Client interface{ Shutdown() error }](t *testing.T, client Client, 
 
 func (s *scene) stockMessage(body string) *primitive.Message {
 	return primitive.NewMessage(s.topic, []byte(body))
+}
+
+// stockMessageWith returns a message with one property.
+func (s *scene) stockMessageWith(body, name string, value any) *primitive.Message {
+	m := s.stockMessage(body)
+	m.WithProperty(name, fmt.Sprint(value))
+	return m
 }
 
 // send sends messages as one request, which must succeed.
@@ -156,6 +181,12 @@ func (s *scene) wantConsumed(inbox *stock.Inbox, bodies ...string) {
 	s.t.Helper()
 	rig.Eventually(s.t, func() error { return atLeast("messages consumed", len(inbox.Messages()), len(bodies)) })
 	wantSame(s.t, "what was consumed", inbox.Bodies(), slices.Sorted(slices.Values(bodies)))
+}
+
+// delivery returns the first delivery of a body, which must have been consumed.
+func delivery(inbox *stock.Inbox, body string) stock.Delivery {
+	all := inbox.Messages()
+	return all[slices.IndexFunc(all, func(d stock.Delivery) bool { return string(d.Body) == body })]
 }
 
 // numbered returns n different bodies, in sorted order.

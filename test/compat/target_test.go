@@ -22,6 +22,7 @@ const (
 	checkInterval = 200 * time.Millisecond
 	checkMax      = 15
 	rollbackGrace = 3 * time.Second
+	delayLevels   = "1s 2s 1s 2s 3s" // retries start at the third
 )
 
 var (
@@ -65,6 +66,7 @@ func runOnOwnCluster(m *testing.M) error {
 		"transactionCheckInterval": millis(checkInterval),
 		"transactionCheckMax":      strconv.Itoa(checkMax),
 		"transactionRollbackGrace": millis(rollbackGrace),
+		"messageDelayLevel":        delayLevels,
 	})
 	if err != nil {
 		return err
@@ -150,6 +152,7 @@ func rocketMQOptions(settings rig.Settings) rig.RocketMQOptions {
 		"transactionOpBatchInterval": "50",
 		// By default it refuses a send that has queued for 200 ms, as many do on a busy machine.
 		"brokerFastFailureEnable": "false",
+		"recallMessageEnable":     "true",
 	})}
 }
 

@@ -71,7 +71,7 @@ func TestCommittedMessageArrivesAsItWasSent(t *testing.T) {
 }
 
 func TestCheckBackDecidesWhatTheSenderLeftOpen(t *testing.T) {
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	var checked sync.Map
 	listener := always(stock.Unknown, stock.Unknown)
 	listener.Check = func(m *primitive.MessageExt) outcome {
@@ -100,7 +100,7 @@ func TestSlowLocalTransactionOvertakenByACheck(t *testing.T) {
 			if answer == stock.Commit {
 				failsOnRocketMQ(t, "it delivers the message for each commit")
 			}
-			s := onQuickChecks(t)
+			s := onQuickCluster(t)
 			var checks atomic.Int64
 			p := s.transactionProducer(stock.Listener{
 				Execute: func(m *primitive.Message) outcome {
@@ -125,7 +125,7 @@ func TestSlowLocalTransactionOvertakenByACheck(t *testing.T) {
 // To the broker, a sender that says "unknown" is one whose commit was lost.
 func TestLostCommitAfterACheckFoundNoRow(t *testing.T) {
 	failsOnRocketMQ(t, "a check's rollback is final")
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	var checks atomic.Int64
 	listener := always(stock.Unknown, stock.Unknown)
 	listener.Check = func(*primitive.MessageExt) outcome {
@@ -140,7 +140,7 @@ func TestLostCommitAfterACheckFoundNoRow(t *testing.T) {
 }
 
 func TestRestartedProducerIsAskedAboutItsOldTransactions(t *testing.T) {
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	crashed := s.transactionProducer(always(stock.Unknown, stock.Unknown))
 	s.transact(crashed, s.stockMessage("old"))
 	rig.Must(t, crashed.Shutdown())
@@ -152,7 +152,7 @@ func TestRestartedProducerIsAskedAboutItsOldTransactions(t *testing.T) {
 
 func TestAnotherServiceSharesTheProducerGroup(t *testing.T) {
 	failsOnRocketMQ(t, "it asks any member of the group, and takes that member's rollback as final")
-	s := onQuickChecks(t)
+	s := onQuickCluster(t)
 	stranger := s.transactionProducer(always(stock.Rollback, stock.Rollback))
 	s.transact(stranger, s.stockMessage("the stranger's own"))
 
@@ -161,18 +161,6 @@ func TestAnotherServiceSharesTheProducerGroup(t *testing.T) {
 		s.transact(sender, s.stockMessage(body))
 	}
 	s.wantConsumed(s.consumer(s.group, "*"), orders...)
-}
-
-func TestHalfWithADelayIsNotLostInSilence(t *testing.T) {
-	failsOnRocketMQ(t, "it accepts the half and its commit, and never delivers the message")
-	s := onAnyCluster(t)
-	p := s.transactionProducer(always(stock.Commit, stock.Unknown))
-	_, err := p.SendMessageInTransaction(t.Context(), s.stockMessage("order").WithDelayTimeLevel(1))
-	if err != nil && strings.Contains(err.Error(), "CODE: 13") {
-		t.Skipf("the broker refuses such a half, which loses nothing: %v", err)
-	}
-	rig.Must(t, err)
-	s.wantConsumed(s.consumer(s.group, "*"), "order")
 }
 
 func TestPromptCommitsCauseNoCheck(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/apache/rocketmq-client-go/v2"
 	"github.com/apache/rocketmq-client-go/v2/consumer"
@@ -14,18 +15,40 @@ import (
 type Inbox struct {
 	rocketmq.PushConsumer
 
+	fails    func(*primitive.MessageExt) bool
 	mu       sync.Mutex
-	messages []*primitive.MessageExt
+	messages []Delivery
+}
+
+// Delivery is a message as a consumer was given it.
+type Delivery struct {
+	*primitive.MessageExt
+	ArrivedAt time.Time
+}
+
+// Subscription is what an Inbox asks for, and what it makes of it.
+type Subscription struct {
+	Topic, Filter string
+	SQL           bool                             // Filter is SQL92, and not a tag expression
+	Fails         func(*primitive.MessageExt) bool // picks the deliveries to hand back; by default none
 }
 
 // StartInbox subscribes to a topic's messages that match a tag expression.
 func (n NameServers) StartInbox(group, topic, tags string, options ...consumer.Option) (*Inbox, error) {
+	return n.Subscribe(group, Subscription{Topic: topic, Filter: tags}, options...)
+}
+
+// Subscribe starts an Inbox with any subscription.
+func (n NameServers) Subscribe(group string, s Subscription, options ...consumer.Option) (*Inbox, error) {
 	c, err := n.NewPushConsumer(group, options...)
 	if err != nil {
 		return nil, err
 	}
-	inbox := &Inbox{PushConsumer: c}
-	if err := c.Subscribe(topic, consumer.MessageSelector{Type: consumer.TAG, Expression: tags}, inbox.keep); err != nil {
+	inbox, selector := &Inbox{PushConsumer: c, fails: s.Fails}, consumer.MessageSelector{Type: consumer.TAG, Expression: s.Filter}
+	if s.SQL {
+		selector.Type = consumer.SQL92
+	}
+	if err := c.Subscribe(s.Topic, selector, inbox.keep); err != nil {
 		return nil, err
 	}
 	return inbox, c.Start()
@@ -34,12 +57,17 @@ func (n NameServers) StartInbox(group, topic, tags string, options ...consumer.O
 func (i *Inbox) keep(_ context.Context, messages ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.messages = append(i.messages, messages...)
+	for _, m := range messages {
+		i.messages = append(i.messages, Delivery{MessageExt: m, ArrivedAt: time.Now()})
+	}
+	if i.fails != nil && slices.ContainsFunc(messages, i.fails) {
+		return consumer.ConsumeRetryLater, nil
+	}
 	return consumer.ConsumeSuccess, nil
 }
 
 // Messages returns what has arrived, in the order of arrival.
-func (i *Inbox) Messages() []*primitive.MessageExt {
+func (i *Inbox) Messages() []Delivery {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	return slices.Clone(i.messages)

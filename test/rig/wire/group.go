@@ -25,12 +25,23 @@ func (c *Client) JoinProducers(group string) {
 // JoinConsumers sends a heartbeat that lists one push consumer and nothing else.
 func (c *Client) JoinConsumers(group, topic, tags string) {
 	c.t.Helper()
+	c.joinConsumers(protocol.ConsumePush, group, topic, tags)
+}
+
+// JoinPullConsumers is JoinConsumers for a consumer that the broker cannot push to.
+func (c *Client) JoinPullConsumers(group, topic, tags string) {
+	c.t.Helper()
+	c.joinConsumers(protocol.ConsumePull, group, topic, tags)
+}
+
+func (c *Client) joinConsumers(consumeType, group, topic, tags string) {
+	c.t.Helper()
 	var hashes []int32
 	for tag := range strings.SplitSeq(tags, "||") {
 		hashes = append(hashes, javaHash(strings.TrimSpace(tag)))
 	}
 	c.heartbeat("consumerDataSet", object{
-		"groupName": group, "consumeType": protocol.ConsumePush,
+		"groupName": group, "consumeType": consumeType,
 		"messageModel": protocol.Clustering, "consumeFromWhere": protocol.FromLast,
 		"subscriptionDataSet": []object{
 			{"topic": topic, "subString": tags, "expressionType": protocol.ExpressionTag, "codeSet": hashes},
@@ -40,7 +51,7 @@ func (c *Client) JoinConsumers(group, topic, tags string) {
 
 func (c *Client) heartbeat(list string, membership object) {
 	c.t.Helper()
-	c.Do(remoting.NewRequest(protocol.Heartbeat, protocol.EncodeBody(object{"clientID": c.ID, list: []object{membership}})))
+	c.Do(JSON(protocol.Heartbeat, object{"clientID": c.ID, list: []object{membership}}))
 }
 
 func javaHash(s string) int32 {
@@ -82,4 +93,22 @@ func (c *Client) GroupOffset(group, topic string, queue int32) int64 {
 	}
 	rig.Must(c.t, protocol.Refusal(reply))
 	return c.number(reply, "offset")
+}
+
+// SendBack is a consumer's request to be given a message again later.
+type SendBack struct {
+	Topic    string // that the message was sent to
+	Group    string
+	Position int64
+	Level    int // of the delay; 0 for the group's schedule, or NoRetry
+}
+
+// NoRetry is the level that makes a message a dead letter at once.
+const NoRetry = -1
+
+// Request returns the request that s stands for.
+func (s SendBack) Request() *remoting.Command {
+	return remoting.NewRequest(protocol.SendBack, nil,
+		remoting.Text("group", s.Group), remoting.Int("offset", s.Position), remoting.Int("delayLevel", s.Level),
+		remoting.Text("originTopic", s.Topic), remoting.Int("maxReconsumeTimes", 16), remoting.Text("unitMode", "false"))
 }

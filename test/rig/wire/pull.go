@@ -24,12 +24,17 @@ type Pull struct {
 	// With a Group and no Filter, the broker must use that group's subscription.
 	// With neither, everything is read.
 	Group, Filter string
+	SQL           bool // Filter is SQL92, and not a tag expression
 }
 
 // Request returns the request that p stands for.
 func (p Pull) Request() *remoting.Command {
 	if p.Group == "" {
 		p.Group, p.Filter = "wire-reader", cmp.Or(p.Filter, "*")
+	}
+	language := protocol.ExpressionTag
+	if p.SQL {
+		language = protocol.ExpressionSQL92
 	}
 	var flags int32
 	if p.Commit > 0 {
@@ -46,7 +51,7 @@ func (p Pull) Request() *remoting.Command {
 		remoting.Int("maxMsgNums", cmp.Or(p.Max, 32)), remoting.Int("sysFlag", flags),
 		remoting.Int("commitOffset", p.Commit), remoting.Int("suspendTimeoutMillis", p.Hold.Milliseconds()),
 		remoting.Text("subscription", p.Filter), remoting.Int("subVersion", 0),
-		remoting.Text("expressionType", protocol.ExpressionTag),
+		remoting.Text("expressionType", language),
 	)
 }
 
@@ -129,6 +134,23 @@ func (c *Client) Contents(topic string) []message.Message {
 func (c *Client) MaxOffset(topic string, queue int32) int64 {
 	c.t.Helper()
 	return c.number(c.Do(queueRequest(protocol.MaxOffset, topic, queue)), "offset")
+}
+
+// MinOffset returns the offset of the oldest message that a queue still has.
+func (c *Client) MinOffset(topic string, queue int32) int64 {
+	c.t.Helper()
+	return c.number(c.Do(queueRequest(protocol.MinOffset, topic, queue)), "offset")
+}
+
+// AwaitDeleted waits until retention has taken at least n messages of a topic's first queue.
+func (c *Client) AwaitDeleted(topic string, n int64) {
+	c.t.Helper()
+	rig.Eventually(c.t, func() error {
+		if got := c.MinOffset(topic, 0); got < n {
+			return fmt.Errorf("retention has taken %d messages, want %d", got, n)
+		}
+		return nil
+	})
 }
 
 // Bodies returns the body of each message.

@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/message"
@@ -21,6 +22,17 @@ type Message struct {
 	BornAt     time.Time // now by default
 	Half       bool
 	Properties message.Properties
+}
+
+// With returns m with one more property.
+func (m Message) With(name string, value any) Message {
+	m.Properties = m.Properties.With(name, fmt.Sprint(value))
+	return m
+}
+
+// After returns m as a timer.
+func (m Message) After(delay time.Duration) Message {
+	return m.With(message.PropertyDelayMillis, delay.Milliseconds())
 }
 
 // Request returns the request that sends m.
@@ -49,8 +61,9 @@ func (m Message) Request() *remoting.Command {
 
 // Receipt says where a message was stored.
 type Receipt struct {
-	Position    int64
-	QueueOffset int64
+	Position     int64
+	QueueOffset  int64
+	RecallHandle string // of a timer
 }
 
 // Send sends a message that must be accepted.
@@ -66,7 +79,12 @@ func (c *Client) Receipt(reply *remoting.Command) Receipt {
 	if err := cmp.Or(protocol.Refusal(reply), err); err != nil {
 		c.t.Fatalf("a send failed: %v", err)
 	}
-	return Receipt{Position: position, QueueOffset: c.number(reply, "queueOffset")}
+	return Receipt{Position: position, QueueOffset: c.number(reply, "queueOffset"), RecallHandle: reply.Fields.Get("recallHandle")}
+}
+
+// Recall returns the request that cancels a timer by its handle.
+func Recall(topic, handle string) *remoting.Command {
+	return remoting.NewRequest(protocol.Recall, nil, remoting.Text("topic", topic), remoting.Text("recallHandle", handle))
 }
 
 // CreateTopic creates a topic, or changes it.
