@@ -46,7 +46,11 @@ func testEndingsUnderLoad(t *testing.T, rounds int, end func(*rig.Server) error)
 	l.stop()
 
 	contents := awaitSettled(t, &l.History, wire.Dial(t, broker.BrokerAddr))
-	wantConsumed(t, nameServer.NameServerAddr, contents)
+	var bodies []string
+	for _, entry := range contents {
+		bodies = append(bodies, string(entry.Body))
+	}
+	wantConsumed(t, nameServer.NameServerAddr, bodies)
 	t.Logf("%+v; %d messages in the queues; %d segments", l.Counts(), len(contents), len(segments(t, broker)))
 	rig.Must(t, broker.Stop())
 	rig.Must(t, nameServer.Stop())
@@ -81,17 +85,13 @@ func awaitSettled(t *testing.T, h *history.History, client *wire.Client) []histo
 }
 
 // wantConsumed asserts that a stock consumer is given just these messages.
-func wantConsumed(t *testing.T, nameServer string, contents []history.Entry) {
+func wantConsumed(t *testing.T, nameServer string, bodies []string) {
 	t.Helper()
 	inbox, err := stock.NameServers{nameServer}.StartInbox(group, topic, "*")
 	rig.Must(t, err)
-	defer func() { rig.Must(t, inbox.Shutdown()) }()
+	t.Cleanup(func() { rig.Must(t, inbox.Shutdown()) })
 
-	var bodies []string
-	for _, entry := range contents {
-		bodies = append(bodies, string(entry.Body))
-	}
-	slices.Sort(bodies)
+	bodies = slices.Sorted(slices.Values(bodies))
 	rig.Eventually(t, func() error {
 		if got := len(inbox.Messages()); got < len(bodies) {
 			return fmt.Errorf("a consumer got %d of %d messages", got, len(bodies))

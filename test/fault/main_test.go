@@ -2,7 +2,10 @@ package fault
 
 import (
 	"errors"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,6 +58,24 @@ func startApart(t *testing.T, settings rig.Settings) (nameServer, broker *rig.Se
 	rig.Must(t, err)
 	rig.Must(t, broker.Start())
 	return nameServer, broker
+}
+
+// rerunUnder runs the test again through a command that gives it a namespace, or skips it if that cannot be made.
+func rerunUnder(t *testing.T, namespace string, wrapper ...string) {
+	t.Helper()
+	wrapped := func(command ...string) *exec.Cmd {
+		return exec.CommandContext(t.Context(), wrapper[0], slices.Concat(wrapper[1:], command)...)
+	}
+	if output, err := wrapped("true").CombinedOutput(); err != nil {
+		t.Skipf("needs %s of its own: %v: %s", namespace, err, output)
+	}
+	binary, err := rig.Binary()
+	rig.Must(t, err)
+	rerun := wrapped(os.Args[0], "-test.run=^"+t.Name()+"$")
+	rerun.Env = append(os.Environ(), "ESCROWMQ_BINARY="+binary)
+	if output, err := rerun.CombinedOutput(); err != nil {
+		t.Fatalf("%v:\n%s", err, output)
+	}
 }
 
 // refusal returns what a server printed on refusing to start.

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,7 +82,7 @@ func listing(t *testing.T, folder fs.FS) map[string]string {
 func TestListeningBeyondLoopbackMustBeAskedFor(t *testing.T) {
 	t.Parallel()
 	if rig.RequireIsolation() != nil {
-		rerunIsolated(t)
+		rerunUnder(t, "a network namespace", filepath.Join("..", "rig", "isolated.sh")) // No other host can reach what it starts.
 		return
 	}
 	everywhere := rig.Settings{"bindAddress": "0.0.0.0", "brokerIP1": "127.0.0.1"}
@@ -91,22 +90,6 @@ func TestListeningBeyondLoopbackMustBeAskedFor(t *testing.T) {
 
 	server := startServer(t, everywhere.With(rig.Settings{"allowAnonymous": "true"}))
 	wire.Dial(t, server.BrokerAddr).Send(wire.Message{Topic: topic, Body: "order"})
-}
-
-// rerunIsolated runs the test again where no other host can reach what it starts.
-func rerunIsolated(t *testing.T) {
-	t.Helper()
-	isolated := filepath.Join("..", "rig", "isolated.sh")
-	if output, err := exec.Command(isolated, "true").CombinedOutput(); err != nil {
-		t.Skipf("needs a network namespace of its own: %v: %s", err, output)
-	}
-	binary, err := rig.Binary()
-	rig.Must(t, err)
-	rerun := exec.CommandContext(t.Context(), isolated, os.Args[0], "-test.run=^"+t.Name()+"$")
-	rerun.Env = append(os.Environ(), "ESCROWMQ_BINARY="+binary)
-	if output, err := rerun.CombinedOutput(); err != nil {
-		t.Fatalf("%v:\n%s", err, output)
-	}
 }
 
 func TestCleanStopKeepsWhatWasNotYetSynced(t *testing.T) {
