@@ -1,53 +1,62 @@
 // Package filter decides which messages a subscription wants. It reads only their properties.
+//
+// An expression is a list of tags or an SQL92 condition; docs/filters.md defines both. It is compiled
+// once, and then judges messages without allocating and without keeping anything of them.
 package filter
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
+const (
+	maxExpressionBytes = 128 << 10
+	// maxNesting bounds the recursion of both parsing and evaluation.
+	maxNesting = 500
+)
+
 // Filter is a compiled expression. It is safe for concurrent use. The zero Filter wants everything.
 type Filter struct {
-	tags      []string
-	tagHashes []uint32
+	tags      set[string] // of a tag expression
+	condition *node       // of an SQL92 expression
+	tagHashes set[uint32] // empty if a message with any tag may match
 }
 
 // Compile compiles an expression of a kind, "TAG" or "SQL92". The empty kind is "TAG".
 func Compile(kind, expression string) (*Filter, error) {
-	if kind != "" && kind != protocol.ExpressionTag {
-		return nil, fmt.Errorf("expressions of type %q are not supported", kind)
+	if len(expression) > maxExpressionBytes {
+		return nil, fmt.Errorf("the expression has %d bytes, and the limit is %d", len(expression), maxExpressionBytes)
 	}
-	return compileTags(expression)
-}
-
-// compileTags reads "a || b". There are no wildcards, except that "*" alone, or nothing, is everything.
-func compileTags(expression string) (*Filter, error) {
-	f := &Filter{}
-	if expression = strings.TrimSpace(expression); expression == "" || expression == "*" {
-		return f, nil
-	}
-	for tag := range strings.SplitSeq(expression, "||") {
-		if tag = strings.TrimSpace(tag); tag != "" {
-			f.tags, f.tagHashes = append(f.tags, tag), append(f.tagHashes, message.TagHash(tag))
+	switch kind {
+	case "", protocol.ExpressionTag:
+		return compileTags(expression)
+	case protocol.ExpressionSQL92:
+		condition, err := parse(expression)
+		if err != nil {
+			return nil, err
 		}
+		return &Filter{condition: condition, tagHashes: hashTags(requiredTags(condition))}, nil
 	}
-	if f.tags == nil {
-		return nil, errors.New("the tag expression names no tag")
-	}
-	return f, nil
+	return nil, fmt.Errorf("expressions of type %.40q are not supported", kind)
 }
 
 // MayMatch reports whether a message whose tag has this hash is worth reading.
 func (f *Filter) MayMatch(tagHash uint32) bool {
-	return f.tags == nil || slices.Contains(f.tagHashes, tagHash)
+	return f.tagHashes.isEmpty() || f.tagHashes.has(tagHash)
 }
 
-// Match reports whether a message is wanted, given its properties in wire form.
+// Match reports whether a message is wanted, given its properties in wire form. An error means
+// that the expression cannot be evaluated for this message, which is then not wanted.
 func (f *Filter) Match(properties string) (bool, error) {
-	return f.tags == nil || slices.Contains(f.tags, message.Properties(properties).Get(message.PropertyTag)), nil
+	if f.condition == nil {
+		return f.tags.isEmpty() || f.tags.has(lookUp(properties, message.PropertyTag+nameEnd)), nil
+	}
+	e := evaluation{properties: properties}
+	result := e.test(f.condition)
+	if e.failure != nil {
+		return false, e.failure
+	}
+	return result == yes, nil
 }
