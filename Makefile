@@ -7,11 +7,10 @@ build:
 	CGO_ENABLED=0 go build -o build/escrowmq ./cmd/escrowmq
 
 # The stock client has data races of its own, so the suites that use it run without the detector.
-test:
-	go mod download
+test: tools
 	go test ./...
 	go test -race $$(go list ./... | grep -v /test/)
-	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster ./test/optional/sql92
 
 lint: $(LINTER)
 	test/rig/need.sh shellcheck

@@ -13,10 +13,14 @@ const (
 	maxScanBytes   = 4 << 20
 )
 
+// maxScreened is how many messages' properties are read at once. Any beyond the last that is needed are wasted.
+const maxScreened = 48
+
 // reader is the memory in which stored messages become a reply.
 type reader struct {
 	*state.Reader
 	entries  []consumequeue.Entry
+	wanted   []bool // of entries
 	picked   []consumequeue.Entry
 	offsets  []int64 // of picked
 	wire     []byte
@@ -71,11 +75,21 @@ func (b *Broker) pick(r *reader, q queue, from int64, s *selector, count, bytes 
 	r.picked, r.offsets = r.picked[:0], r.offsets[:0]
 	for end = from; end < q.end && end-from < maxScanEntries; {
 		limit := min(max(int64(count), end-from), q.end-end) // The more it has passed over, the further it looks ahead.
+		if s.screens {
+			limit = min(limit, maxScreened)
+		}
 		if end, r.entries, err = b.state.Entries(q.number, end, int(limit), r.entries); err != nil {
 			return from, err
 		}
+		r.wanted = r.wanted[:0]
 		for _, e := range r.entries {
-			if s.mayWant(e.Tag) {
+			r.wanted = append(r.wanted, s.mayWant(e.Tag))
+		}
+		if s.screens {
+			r.Screen(r.entries, r.wanted, s.mayWantProperties)
+		}
+		for i, e := range r.entries {
+			if r.wanted[i] {
 				if bytes -= int(e.Size); bytes < 0 && len(r.picked) > 0 {
 					return end, nil
 				}

@@ -26,6 +26,7 @@ const (
 // disagree, the owner's pull must not pass over what only the others want.
 type selector struct {
 	own       *filter.Filter
+	screens   bool           // it is worth reading the properties before the rest
 	now       int64          // 0 if nothing expires for this group
 	group     *session.Group // nil unless others may want what the puller does not
 	member    *session.Member
@@ -44,7 +45,8 @@ func (b *Broker) selectorFor(p *pull) (selector, error) {
 	if err != nil {
 		return s, err
 	}
-	if s.own = subscription.Filter; !group.IsTool(p.group) {
+	s.own, s.screens = subscription.Filter, subscription.Type == protocol.ExpressionSQL92
+	if !group.IsTool(p.group) {
 		s.now = b.now().UnixMilli()
 	}
 	// A pull that brings its own filter is a member's only if a heartbeat says so.
@@ -93,6 +95,12 @@ func errBadFilter(subscription session.Subscription) error {
 // mayWant reports whether a message whose tag has this hash is worth reading.
 func (s *selector) mayWant(tagHash uint32) bool {
 	return s.own.MayMatch(tagHash) || slices.ContainsFunc(s.others, func(w session.Wish) bool { return w.Filter.MayMatch(tagHash) })
+}
+
+// mayWantProperties is mayWant for a message's properties.
+func (s *selector) mayWantProperties(properties message.Properties) bool {
+	matches, err := s.own.Match(string(properties))
+	return matches || err != nil || slices.ContainsFunc(s.others, func(w session.Wish) bool { return w.Wants(properties) })
 }
 
 func (s *selector) judge(m *record.Message) verdict {

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"encoding/binary"
 	"net/netip"
+	"unsafe"
 
 	"github.com/escrowmq/escrowmq/internal/codec"
 	"github.com/escrowmq/escrowmq/internal/message"
@@ -51,6 +53,12 @@ func (m *Message) IsHalf() bool { return m.Half.Group != "" }
 func (*Message) Type() Type { return TypeMessage }
 
 func (m *Message) code(c *codec.Codec) {
+	var checksum uint32 // of the properties alone, for PropertiesIn
+	if !c.Reading() {
+		checksum = codec.Checksum(0, unsafe.Slice(unsafe.StringData(string(m.Properties)), len(m.Properties)))
+	}
+	c.Hash32(&checksum)
+	c.View((*string)(&m.Properties))
 	c.View(&m.Topic)
 	codec.Int(c, &m.QueueID)
 	codec.Int(c, &m.Flag)
@@ -66,8 +74,21 @@ func (m *Message) code(c *codec.Codec) {
 	m.Dedup.Code(c)
 	m.Half.code(c)
 	m.Redelivery.code(c)
-	c.View((*string)(&m.Properties))
 	c.Bytes(&m.Body)
+}
+
+// PropertiesIn returns a message's properties from just the first bytes of its record, which they point
+// into, and how many bytes that takes. It fails if those are too few, or if the properties are damaged.
+func PropertiesIn(head []byte) (properties message.Properties, needed int, ok bool) {
+	const start = HeaderBytes + codec.ChecksumBytes
+	length, width := binary.Varint(head[min(start, len(head)):])
+	if needed = start + width + int(length); width <= 0 || length < 0 || length > message.MaxPropertiesBytes {
+		return "", 0, false
+	}
+	if needed > len(head) || codec.Checksum(0, head[start+width:needed]) != binary.LittleEndian.Uint32(head[HeaderBytes:]) {
+		return "", needed, false
+	}
+	return message.Properties(unsafe.String(unsafe.SliceData(head[start+width:]), length)), needed, true
 }
 
 func (h *Half) code(c *codec.Codec) {

@@ -79,6 +79,22 @@ func TestEveryFlippedBitIsCaught(t *testing.T) {
 	}
 }
 
+func TestPropertiesAreReadFromTheHeadOnlyIfWholeAndIntact(t *testing.T) {
+	data := Append(nil, samples[0])
+	properties, needed, ok := PropertiesIn(data)
+	if !ok || properties != "a\x01b" {
+		t.Fatalf("got %q, %v", properties, ok)
+	}
+	for i := HeaderBytes; i < needed; i++ {
+		_, _, cut := PropertiesIn(data[:i])
+		data[i] ^= 2
+		_, _, flipped := PropertiesIn(data)
+		if data[i] ^= 2; cut || flipped {
+			t.Errorf("byte %d: taken when cut: %v, when flipped: %v", i, cut, flipped)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, r := range samples {
 		f.Add(Append(nil, r))

@@ -7,6 +7,7 @@ import (
 	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/held"
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
 )
 
@@ -19,6 +20,8 @@ type Reader struct {
 	raw     record.Raw // of message
 	message record.Message
 	err     error
+
+	headBytes int // how much the properties took last time
 }
 
 // NewReader returns a Reader.
@@ -48,6 +51,28 @@ func (r *Reader) Messages(entries []consumequeue.Entry) iter.Seq2[int, *record.M
 			}
 		}
 	}
+}
+
+// Screen reads just the properties of some entries' messages, and sets wanted to what
+// keep says of each. A message that cannot be judged that way is wanted, and so is read whole.
+func (r *Reader) Screen(entries []consumequeue.Entry, wanted []bool, keep func(message.Properties) bool) {
+	const slack = 24 // for properties that are a little longer than the last
+	headBytes, longest := r.headBytes+slack, 0
+	r.extents = r.extents[:0]
+	for i, e := range entries {
+		if wanted[i] {
+			r.extents = append(r.extents, commitlog.Extent{Start: e.Body, Size: min(int(e.Size), headBytes)})
+		}
+	}
+	r.data, _ = r.state.config.CommitLog.Gather(r.data[:0], r.extents)
+	for i, rest := 0, r.data; len(rest) > 0; i++ {
+		if wanted[i] {
+			size := min(int(entries[i].Size), headBytes)
+			properties, needed, ok := record.PropertiesIn(rest[:size])
+			wanted[i], longest, rest = !ok || keep(properties), max(longest, needed), rest[size:]
+		}
+	}
+	r.headBytes = cmp.Or(longest, r.headBytes)
 }
 
 // Err returns the error that ended Messages, or nil.

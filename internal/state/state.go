@@ -43,7 +43,7 @@ type State struct {
 	queues *consumequeue.Index // has its own lock, which is taken after mu
 	chores chores
 
-	// nearFrom is where the segment before the open one begins. A message that is released
+	// nearFrom is where the last nearSegments sealed segments begin. A message that is released
 	// from further back is carried forward first, or it would keep its old segment alive.
 	nearFrom atomic.Int64
 	scratch  bool // it only replays, to rebuild files

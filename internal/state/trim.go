@@ -13,6 +13,10 @@ import (
 	"github.com/escrowmq/escrowmq/internal/record"
 )
 
+// nearSegments is how many segments back a queue entry may point. Copying costs
+// several times as much as pointing, but what is pointed to cannot be deleted.
+const nearSegments = 4
+
 // retained is the part of the log that the queues still cover.
 type retained struct {
 	spans  []span  // one for each segment, oldest first; the last is open
@@ -30,7 +34,7 @@ type span struct {
 
 func (r *retained) open() *span { return &r.spans[len(r.spans)-1] }
 
-func (r *retained) nearFrom() int64 { return r.spans[max(0, len(r.spans)-2)].base }
+func (r *retained) nearFrom() int64 { return r.spans[max(0, len(r.spans)-1-nearSegments)].base }
 
 func (r *retained) oldestOf(queue consumequeue.ID) int64 {
 	if int(queue) < len(r.oldest) {
