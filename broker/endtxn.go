@@ -44,7 +44,7 @@ func (b *Broker) endTransaction(r request) error {
 }
 
 func (b *Broker) decide(c caller, d record.Decision) {
-	records := b.carryIfFar(make([]byte, 0, 64), &d)
+	records := b.prepareCommit(make([]byte, 0, 64), &d)
 	b.replica.Submit(record.Append(records, &d), urgencyFor(c.to), func(outcomes []state.Outcome, err error) {
 		if err != nil {
 			b.answer(c, unwritten(err))
@@ -59,16 +59,10 @@ func (b *Broker) decide(c caller, d record.Decision) {
 	})
 }
 
-// carryIfFar appends the record that brings an old half forward for its commit, so that its queue does not point far back.
-func (b *Broker) carryIfFar(records []byte, d *record.Decision) []byte {
-	if !d.Commit || !b.state.IsFar(d.Half) {
-		return records
-	}
+// prepareCommit names a commit's queue. It brings an old half forward too, so that the queue does not point far back.
+func (b *Broker) prepareCommit(records []byte, d *record.Decision) []byte {
 	half, open := b.state.Half(d.Half)
-	if !open {
-		return records
-	}
-	if d.QueueHint = uint32(half.Queue) + 1; !b.state.IsFar(half.Body) || !b.disk.hasRoomForCopies() {
+	if d.Queue = uint32(half.Queue); !d.Commit || !open || !b.state.IsFar(half.Body) || !b.disk.hasRoomForCopies() {
 		return records
 	}
 	reader := b.readers.Get().(*reader)

@@ -20,7 +20,7 @@ var samples = []Record{
 		Message: message.Message{BornHost: netip.MustParseAddrPort("[::1]:1"), Body: []byte{}},
 		Half:    Half{Group: "g", Identity: 1 << 63, Fingerprint: [2]uint64{2, 3}, CheckAt: 4},
 	},
-	&Decision{Half: 1 << 50, Identity: 2, Commit: true, GraceEnd: 3, QueueHint: 4},
+	&Decision{Half: 1 << 50, Identity: 2, Commit: true, GraceEnd: 3, Queue: 4},
 	&Message{
 		Message: message.Message{Body: []byte{}}, Due: 1, ExpiresAt: 2, Dedup: Dedup{WindowMillis: 3, Key: [2]uint64{4, 5}},
 		Redelivery: Redelivery{Group: "g", Attempts: []Attempt{{6, "c"}}, Shelf: Handoffs, Reason: "r", Optional: true, Replaces: 7},

@@ -9,9 +9,8 @@ type Decision struct {
 	Commit   bool
 	// GraceEnd is set on an answer to a check: a rollback is then provisional until that time.
 	GraceEnd int64
-	// QueueHint is one more than the number of the half's queue, or 0 if the half's first record is
-	// recent enough to tell. With it, a committed message can be found from this record's position.
-	QueueHint uint32
+	// Queue is the number of the half's queue, so that a committed message can be found from this record's position.
+	Queue uint32
 }
 
 // Type implements Record.
@@ -22,7 +21,7 @@ func (d *Decision) code(c *codec.Codec) {
 	c.Hash64(&d.Identity)
 	c.Bool(&d.Commit)
 	codec.Int(c, &d.GraceEnd)
-	codec.Int(c, &d.QueueHint)
+	codec.Int(c, &d.Queue)
 }
 
 // Park flags a half message that many checks have not settled.

@@ -88,12 +88,7 @@ func (r *Reader) queueClaimedAt(position int64) (consumequeue.ID, error) {
 	case raw.Type() == record.TypeFire && raw.Decode(&fire) == nil:
 		return consumequeue.ID(fire.Queue), nil
 	case raw.Type() == record.TypeDecision && raw.Decode(&decision) == nil:
-		if decision.QueueHint != 0 {
-			return consumequeue.ID(decision.QueueHint - 1), nil
-		}
-		if _, err := r.Claimed(decision.Half); err != nil {
-			return 0, err
-		}
+		return consumequeue.ID(decision.Queue), nil
 	case raw.Decode(&r.message) != nil:
 		return 0, ErrNoMessage
 	}

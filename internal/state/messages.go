@@ -56,9 +56,6 @@ func (s *State) applyDecision(r *record.Decision, here at) Outcome {
 		s.effects.Halves = append(s.effects.Halves, HalfChange{ID: r.Half, Half: half, Settled: settled})
 	}
 	if _, repeated := s.earlierSend(half.Dedup, here); result == txn.Committed && !half.Cancelled && !repeated {
-		if r.QueueHint == 0 {
-			s.retained.open().reachBack(r.Half)
-		}
 		s.sent.Add(half.Dedup, s.release(held.Item{ID: r.Half, Message: half.Message}, half.Due, here), here.time)
 	}
 	return Outcome{Decision: result}

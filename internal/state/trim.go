@@ -54,11 +54,8 @@ func (r *retained) code(c *codec.Codec) {
 	codec.Int(c, &r.keep)
 }
 
-func (s *span) reachBack(position int64) { s.reach = min(s.reach, position) }
-
 func (s *span) noteEntry(body, time int64) {
-	s.reachBack(body)
-	s.newest, s.firstEntry = time, cmp.Or(s.firstEntry, time)
+	s.reach, s.newest, s.firstEntry = min(s.reach, body), time, cmp.Or(s.firstEntry, time)
 }
 
 // applyTrim works out for itself which bodies are still needed. So whatever the master

@@ -139,11 +139,11 @@ func (w *world) submitDecision(id string, position, graceEnd int64) {
 	commit := w.history.Outcome(id) == history.Committed
 	decision := &record.Decision{Half: position, Identity: txn.Identity(group, id), Commit: commit, GraceEnd: graceEnd}
 	s := w.replica.State()
-	if half, open := s.Half(position); open && s.IsFar(position) {
+	half, open := s.Half(position)
+	if decision.Queue = uint32(half.Queue); open && s.IsFar(half.Body) {
 		carry, err := s.NewReader().AppendCarries(nil, held.Item{ID: position, Message: half.Message})
 		w.must(err)
 		w.replica.Submit(carry, replica.Prompt, nil)
-		decision.QueueHint = uint32(half.Queue) + 1
 	}
 	w.submit(decision, func(state.Outcome) {
 		if commit && w.due[id] == 0 {
