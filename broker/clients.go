@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -62,16 +63,30 @@ func (b *Broker) groupMembers(r request) error {
 		notifyMembersChanged(r.from, group)
 		return protocol.Errorf(protocol.SystemError, "this member of %.200q has reconnected, and must take its queues afresh", group)
 	}
+	to := r.to
+	b.onceSettled(func() { b.listMembers(to, group) })
+	return nil
+}
+
+func (b *Broker) listMembers(to remoting.Responder, group string) {
 	var ids []string
 	for _, member := range b.sessions.Group(group).Members() {
 		ids = append(ids, member.ClientID)
 	}
 	if len(ids) == 0 {
-		return protocol.Errorf(protocol.SystemError, "the group %.200q has no members", group)
+		protocol.Refuse(to, protocol.Errorf(protocol.SystemError, "the group %.200q has no members", group))
+		return
 	}
 	slices.Sort(ids) // An id that is listed twice would leave queues with no owner.
-	succeedWith(r.to, protocol.MembersBody{ClientIDs: slices.Compact(ids)})
-	return nil
+	succeedWith(to, protocol.MembersBody{ClientIDs: slices.Compact(ids)})
+}
+
+func (b *Broker) onceSettled(do func()) {
+	if wait := time.Until(b.settledAt); wait > 0 {
+		time.AfterFunc(wait, do)
+	} else {
+		do()
+	}
 }
 
 // lockQueues grants nothing. It only notes that the client consumes in order.

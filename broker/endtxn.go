@@ -54,7 +54,7 @@ func (b *Broker) decide(c caller, d record.Decision) {
 		case result.FoundHalf() || result == txn.Repeated && !c.to.Awaited():
 			succeed(c.to)
 		default: // The review reads the log, which the writer must not wait for.
-			b.tasks.Go(func() { b.answer(c, b.review(c, d, result)) })
+			go func() { b.answer(c, b.review(c, d, result)) }()
 		}
 	})
 }

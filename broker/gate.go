@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"github.com/escrowmq/escrowmq/internal/forward"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/session"
@@ -65,14 +66,31 @@ var rules = map[int32]rule{
 	protocol.ListDeadLetters:   {handle: (*Broker).listDeadLetters},
 	protocol.ReplayDeadLetters: {handle: (*Broker).replayDeadLetters},
 	protocol.PurgeDeadLetters:  {handle: (*Broker).purgeDeadLetters},
+	protocol.Drain:             {handle: (*Broker).drain},
 	protocol.CancelTimers:      {handle: (*Broker).cancelTimers},
 }
 
 var errStopping = protocol.Errorf(protocol.Unavailable, "the broker is stopping")
 
-// serve is the broker's remoting.Service.
-func (b *Broker) serve(conn *remoting.Conn) (remoting.Handler, func()) {
-	from := b.sessions.Open(conn)
+// treat tells the switchboard what it must know of a request.
+func (n *node) treat(request *remoting.Command) forward.Treatment {
+	if nodeRules[request.Code] != nil {
+		return forward.Treatment{Here: n.takeOrder}
+	}
+	treatment := forward.Treatment{Unanswered: request.IsOneWay(), Repeatable: request.Code == protocol.Pull}
+	if request.FromStockGo() {
+		rule := rules[request.Code]
+		treatment.Unanswered, treatment.MisreadsRefusals = treatment.Unanswered || rule.goNeverReads, rule.goMisreadsRefusals
+	}
+	return treatment
+}
+
+// Attach implements forward.Local.
+func (b *Broker) Attach(conn *remoting.Conn, origin forward.Origin) (remoting.Handler, func()) {
+	from := b.sessions.Open(conn, origin.Client, origin.Via)
+	for _, group := range origin.Producers {
+		b.sessions.JoinProducers(from, group)
+	}
 	handle := func(command *remoting.Command) { b.gate(from, command) }
 	return handle, func() {
 		b.sessions.Close(from)

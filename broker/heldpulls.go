@@ -15,14 +15,19 @@ import (
 type heldPulls struct {
 	mu      sync.Mutex
 	byQueue map[topic.Queue][]*pull
-	closed  error
+	closed  bool
+	refusal error // once closed
 }
 
 func (h *heldPulls) add(p *pull) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.closed != nil {
-		return h.closed
+	if h.closed {
+		if h.refusal == nil {
+			p.deadline = time.Time{}
+			p.from.Later(p.serve)
+		}
+		return h.refusal
 	}
 	if h.byQueue == nil {
 		h.byQueue = map[topic.Queue][]*pull{}
@@ -42,14 +47,16 @@ func (h *heldPulls) forget(from *session.Session) {
 	h.takeEverywhere(func(p *pull) bool { return p.from == from })
 }
 
-// dismiss refuses every pull that waits, now and later. After an error stock clients pause,
-// whereas after "nothing to pull" they would pull again at once, into a closing connection.
-func (h *heldPulls) dismiss(refusal error) {
+// close ends every pull's wait, now and later. Without a refusal, clients pull again at once, which is right if
+// another master will get that pull. After one they pause, rather than pull into a connection that is closing.
+func (h *heldPulls) close(refusal error) {
 	h.mu.Lock()
-	h.closed = refusal
+	h.closed, h.refusal = true, refusal
 	h.mu.Unlock()
 	for _, p := range h.takeEverywhere(anyPull) {
-		protocol.Refuse(p.to, refusal)
+		if err := h.add(p); err != nil {
+			protocol.Refuse(p.to, err)
+		}
 	}
 }
 

@@ -92,7 +92,7 @@ func (b *Broker) servePull(p *pull) error {
 	if err != nil {
 		return err
 	}
-	if p.next < q.oldest || p.next > q.end {
+	if p.next < q.oldest || p.next > q.end && b.isMaster { // Anybody else may just be behind.
 		p.next = min(max(p.next, q.oldest), q.end)
 		p.reply(protocol.OffsetMoved, q, nil)
 		return nil

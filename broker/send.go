@@ -48,6 +48,9 @@ func (b *Broker) send(r request) (err error) {
 	if !b.disk.admit(len(d.encoded)) {
 		return b.errDiskShort()
 	}
+	if b.lastSendAt.Load() < d.send.StoredAt {
+		b.lastSendAt.Store(d.send.StoredAt)
+	}
 	receipt := receipt{caller: r.caller, topic: d.topic.Name, messageID: t.id, isHalf: d.record.IsHalf()}
 	b.replica.Submit(d.encoded, urgencyFor(r.to), func(outcomes []state.Outcome, err error) { b.stored(receipt, outcomes, err) })
 	return nil

@@ -25,7 +25,7 @@ func (b *Broker) logSubscriptions(name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	group := b.sessions.Group(name)
-	if len(group.Members()) == 0 {
+	if len(group.Members()) == 0 || !b.isMaster {
 		return
 	}
 	wanted := group.Members()[0].Consumer

@@ -14,9 +14,9 @@ type HardState struct {
 	Term   uint64
 	Vote   uint64
 	Commit uint64
-	// AheadOfSync is set while the replica acknowledges writes before they are synced.
-	// Found set at a start, it means that acknowledged writes may be gone.
-	AheadOfSync bool
+	// Gap is how many positions and offsets may have been given out for writes that the log lacks. It is set
+	// while writes are acknowledged before they are synced, and when a replica is made master by force.
+	Gap int64
 }
 
 // hardStateFile is rewritten in place, which is atomic since it fits in a sector.

@@ -64,12 +64,13 @@ type Log struct {
 	mu     sync.RWMutex // guards tail against readers, and is held to replace layout
 	tail   tail
 	layout atomic.Pointer[layout]
+	damage atomic.Pointer[error]
 
 	file      vfs.File // of the open segment
 	fileBytes int64    // its size, padding included
 	head      mark     // after the last frame
 	synced    int64    // the position up to which frames are durable
-	cursor    mark     // where the last read of entries from disk stopped
+	waypoints []mark   // some that have been passed, by index
 	uncached  int64    // the position before which the page cache has been let go
 	buffer    []byte
 }
@@ -79,6 +80,9 @@ func (l *Log) LastIndex() uint64 { return l.head.index }
 
 // LastTerm returns the term of the last entry, or 0.
 func (l *Log) LastTerm() uint64 { return l.head.term }
+
+// End returns the position after the last entry.
+func (l *Log) End() int64 { return l.head.position }
 
 // SegmentBytes returns how much the open segment holds.
 func (l *Log) SegmentBytes() int64 { return l.head.position - l.open().Base }
@@ -105,10 +109,11 @@ func (l *Log) Append(e Entry) error {
 	l.buffer = frame
 	l.fileBytes = max(l.fileBytes, offset+int64(len(frame)))
 
-	l.mu.Lock()
-	l.tail.add(l.head.position, e)
-	l.mu.Unlock()
 	l.head = header.end()
+	l.mu.Lock()
+	l.tail.add(e, l.head)
+	l.mu.Unlock()
+	l.noteWaypoint(e, l.head)
 	l.uncache()
 	return nil
 }
@@ -116,6 +121,7 @@ func (l *Log) Append(e Entry) error {
 func (l *Log) uncache() {
 	if behind := l.head.position - cachedBytes; behind-l.uncached >= uncacheBytes {
 		// Only whole pages are dropped, and they can be huge, so each step overlaps the last.
+		l.uncached = max(l.uncached, behind-cachedBytes) // Positions may have been skipped.
 		segment := l.segmentAt(l.uncached)
 		start := max(0, segment.offsetOf(l.uncached)-uncacheBytes)
 		l.disk.Uncache(segment.path, Extent{Start: start, Size: 2 * uncacheBytes})

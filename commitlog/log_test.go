@@ -40,7 +40,7 @@ func TestTheLogBehavesAsAListThatKeepsWhatWasSynced(t *testing.T) {
 		must(t, err)
 		appendOne := func(t *rapid.T) {
 			e := Entry{Term: uint64(len(model) / 3), Index: uint64(len(model) + 1), Kind: Kind(len(model) % 2)}
-			e.Data = bytes.Repeat([]byte{rapid.Byte().Draw(t, "byte")}, rapid.IntRange(1, 2000).Draw(t, "size"))
+			e.Data = bytes.Repeat([]byte{rapid.Byte().Draw(t, "byte")}, rapid.OneOf(rapid.IntRange(1, 2000), rapid.IntRange(1, 2000), rapid.Just(waypointBytes/9)).Draw(t, "size"))
 			model, positions = append(model, e), append(positions, l.head.position+FrameHeaderBytes)
 			must(t, l.Append(e))
 		}
@@ -56,6 +56,13 @@ func TestTheLogBehavesAsAListThatKeepsWhatWasSynced(t *testing.T) {
 				must(t, l.Roll(rapid.Int64Range(0, 1).Draw(t, "gap")<<20))
 				synced = len(model)
 				appendOne(t)
+			},
+			"truncate": func(t *rapid.T) {
+				if len(model) > 1 {
+					synced = rapid.IntRange(1, len(model)-1).Draw(t, "kept")
+					must(t, l.Truncate(uint64(synced)))
+					model, positions = model[:synced], positions[:synced]
+				}
 			},
 			"power cut": func(t *rapid.T) {
 				disk = disk.Reboot(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))

@@ -29,6 +29,9 @@ func Open(disk vfs.FS, dir string, log *slog.Logger) (*Log, error) {
 	}
 	l := &Log{disk: disk, dir: dir, readers: vfs.NewReaders(disk), hard: hard}
 	if err = l.loadSegments(bases); err == nil {
+		l.file, err = disk.Open(l.open().path)
+	}
+	if err == nil {
 		err = l.recover(log)
 	}
 	if err != nil {
@@ -105,9 +108,6 @@ func (l *Log) loadSegments(bases []int64) error {
 // recover finds the head of the log, and makes everything up to it durable.
 func (l *Log) recover(log *slog.Logger) (err error) {
 	segment := l.open()
-	if l.file, err = l.disk.Open(segment.path); err != nil {
-		return err
-	}
 	s := newScanner(l.file, segment, segment.start())
 	for e := (Entry{}); err == nil; {
 		e, err = s.next(e.Data)
@@ -160,19 +160,9 @@ func syncedAccordingTo(rest []byte, position int64, salt uint32) (synced int64) 
 // undoRoll removes an empty last segment. The entry that asked for it is gone, and
 // segments must begin where the entries say, as they do on every other replica.
 func (l *Log) undoRoll(log *slog.Logger) error {
-	err := errors.Join(l.file.Close(), l.disk.Remove(l.open().path))
-	l.file = nil
-	if err != nil {
+	l.hard.block.Synced = l.open().before.position // A segment is synced whole before the next is made.
+	if err := l.removeOpenSegment(); err != nil {
 		return err
 	}
-	if err := l.disk.SyncDir(l.dir); err != nil {
-		return err
-	}
-	l.rearrange(func(a *layout) {
-		a.segments = a.segments[:len(a.segments)-1]
-		last := &a.segments[len(a.segments)-1]
-		l.hard.block.Synced = last.End // A segment is synced whole before the next is made.
-		last.End, last.Stamp = 0, 0
-	})
 	return l.recover(log)
 }

@@ -2,10 +2,7 @@ package commitlog
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"iter"
-	"sort"
 
 	"github.com/escrowmq/escrowmq/internal/vfs"
 )
@@ -41,94 +38,17 @@ func (l *Log) Gather(dst []byte, extents []Extent) (_ []byte, err error) {
 	return dst, err
 }
 
-// Damaged returns a *CorruptionError for bytes from Gather that failed their check.
+// Damaged returns a *CorruptionError for bytes that failed their check, and remembers it.
 func (l *Log) Damaged(position int64, cause error) error {
-	return l.segmentAt(position).damaged(position, cause.Error())
+	err := l.segmentAt(position).damaged(position, cause.Error())
+	l.damage.Store(&err)
+	return err
 }
 
-// EntriesOf yields the entries of a sealed segment. Any goroutine may call it.
-func (l *Log) EntriesOf(segment Segment) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		err := l.scan(&segment, segment.start(), func(e Entry, end mark) bool {
-			return yield(e, nil) && end.position < segment.End
-		})
-		if err != nil {
-			yield(Entry{}, err)
-		}
+// Damage returns the last damage that reading has met, or nil. Any goroutine may call it.
+func (l *Log) Damage() error {
+	if err := l.damage.Load(); err != nil {
+		return *err
 	}
-}
-
-// Entries returns entries from index from, and before index to: at least one, and beyond
-// that no more than about maxBytes. Their data must not be changed.
-func (l *Log) Entries(from, to uint64, maxBytes int64) ([]Entry, error) {
-	if from < l.FirstIndex() || to <= from || to > l.head.index+1 {
-		return nil, fmt.Errorf("commitlog: entries %d to %d are not all in the log", from, to-1)
-	}
-	var entries []Entry
-	add := func(e Entry) (more bool) {
-		entries = append(entries, e)
-		maxBytes -= e.Size()
-		return e.Index+1 < to && maxBytes > 0
-	}
-	for more := true; more; {
-		index := from + uint64(len(entries))
-		if e, ok := l.tail.entry(index); ok {
-			more = add(e)
-			continue
-		}
-		segment, start := l.seek(index)
-		err := l.scan(segment, start, func(e Entry, end mark) bool {
-			l.cursor = end
-			if e.Index >= index {
-				more = add(e)
-			}
-			return more && end.position != segment.End
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return entries, nil
-}
-
-// Term returns the term of an entry in the log, or of the one just before the first.
-func (l *Log) Term(index uint64) (uint64, error) {
-	for _, known := range []mark{l.head, l.cursor, l.segments()[0].before} {
-		if index == known.index {
-			return known.term, nil
-		}
-	}
-	entries, err := l.Entries(index, index+1, 0)
-	if err != nil {
-		return 0, err
-	}
-	return entries[0].Term, nil
-}
-
-// seek returns the segment that holds an entry, and the nearest known mark before the entry.
-func (l *Log) seek(index uint64) (*Segment, mark) {
-	segments := l.segments()
-	segment := &segments[sort.Search(len(segments), func(i int) bool { return segments[i].before.index >= index })-1]
-	if l.cursor.index > segment.before.index && l.cursor.index < index {
-		return segment, l.cursor
-	}
-	return segment, segment.start()
-}
-
-// scan visits a segment's entries, each with the mark after it, until visit returns false.
-func (l *Log) scan(segment *Segment, from mark, visit func(Entry, mark) bool) error {
-	file, err := l.disk.Open(segment.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for s := newScanner(file, segment, from); ; {
-		e, err := s.next(nil)
-		if errors.Is(err, errNoFrame) {
-			return segment.damaged(s.at.position, err.Error())
-		}
-		if err != nil || !visit(e, s.at) {
-			return err
-		}
-	}
+	return nil
 }

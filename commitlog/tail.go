@@ -17,24 +17,33 @@ type tail struct {
 type tailEntry struct {
 	Entry
 	dataPosition int64
+	end          mark
 }
 
-func (t *tail) add(position int64, e Entry) {
+func (t *tail) add(e Entry, end mark) {
 	for len(t.entries) > 0 && (t.bytes > tailBytes || len(t.entries) >= tailEntries) {
 		t.bytes -= len(t.entries[0].Data)
 		t.entries[0] = tailEntry{}
 		t.entries = t.entries[1:]
 	}
-	t.entries = append(t.entries, tailEntry{Entry: e, dataPosition: position + FrameHeaderBytes})
+	t.entries = append(t.entries, tailEntry{Entry: e, dataPosition: end.position - int64(len(e.Data)), end: end})
 	t.bytes += len(e.Data)
 }
 
-// entry returns the entry with an index, if the tail has it.
-func (t *tail) entry(index uint64) (Entry, bool) {
-	if len(t.entries) == 0 || index < t.entries[0].Index {
-		return Entry{}, false
+// entry returns the entry with an index, or nil.
+func (t *tail) entry(index uint64) *tailEntry {
+	if len(t.entries) == 0 || index-t.entries[0].Index >= uint64(len(t.entries)) {
+		return nil
 	}
-	return t.entries[index-t.entries[0].Index].Entry, true
+	return &t.entries[index-t.entries[0].Index]
+}
+
+// truncate drops the entries after an index.
+func (t *tail) truncate(index uint64) {
+	for last := len(t.entries) - 1; last >= 0 && t.entries[last].Index > index; last-- {
+		t.bytes -= len(t.entries[last].Data)
+		t.entries = t.entries[:last]
+	}
 }
 
 // bytesAt returns an extent, or nil unless one entry of the tail has it all.

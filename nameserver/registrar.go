@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -20,7 +21,8 @@ const (
 
 // Registrar keeps one broker registered with every NameServer.
 type Registrar struct {
-	self   protocol.BrokerInfo
+	self   atomic.Pointer[protocol.BrokerInfo]
+	hear   func(protocol.BrokerList)
 	topics Topics
 	links  []*link
 	tried  chan error // gets one value for each link
@@ -38,14 +40,16 @@ type link struct {
 	address string
 	log     *slog.Logger
 	mu      sync.Mutex
+	changed chan struct{}  // signals that the broker has something new to say of itself
 	conn    *remoting.Conn // nil until a complete registration is on its way
 }
 
-// NewRegistrar returns a Registrar, which does nothing until Run.
-func NewRegistrar(nameServers []string, self protocol.BrokerInfo, topics Topics, log *slog.Logger) *Registrar {
-	r := &Registrar{self: self, topics: topics, tried: make(chan error, len(nameServers))}
+// NewRegistrar returns a Registrar, which does nothing until Run. hear is given what each NameServer says of the group.
+func NewRegistrar(nameServers []string, self protocol.BrokerInfo, topics Topics, hear func(protocol.BrokerList), log *slog.Logger) *Registrar {
+	r := &Registrar{hear: hear, topics: topics, tried: make(chan error, len(nameServers))}
+	r.self.Store(&self)
 	for _, address := range nameServers {
-		r.links = append(r.links, &link{address: address, log: log.With("nameserver", address)})
+		r.links = append(r.links, &link{address: address, changed: make(chan struct{}, 1), log: log.With("nameserver", address)})
 	}
 	return r
 }
@@ -73,6 +77,19 @@ func (r *Registrar) WaitUntilTried(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Update has the NameServers told, soon, if the broker is no longer what it said. It is for one goroutine.
+func (r *Registrar) Update(self protocol.BrokerInfo) {
+	if *r.self.Swap(&self) == self {
+		return
+	}
+	for _, l := range r.links {
+		select {
+		case l.changed <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // Announce returns once every NameServer that can be reached routes a topic as it now is.
@@ -109,7 +126,7 @@ func (r *Registrar) keep(ctx context.Context, l *link) {
 		}
 		if err == nil {
 			l.log.Info("registered with a NameServer")
-			lastFailure, err = "", r.renew(ctx, conn)
+			lastFailure, err = "", r.renew(ctx, l, conn)
 		}
 		l.drop(conn)
 		if ctx.Err() != nil {
@@ -133,20 +150,29 @@ func (r *Registrar) connect(ctx context.Context, l *link) (*remoting.Conn, error
 	if err != nil {
 		return nil, err
 	}
+	return conn, r.registerInFull(l, conn)
+}
+
+func (r *Registrar) registerInFull(l *link, conn *remoting.Conn) error {
 	answered := make(chan error, 1)
 	l.mu.Lock()
 	l.conn = conn
 	r.send(conn, protocol.RegisterBroker, true, r.topics.Topics(), answered)
 	l.mu.Unlock()
-	return conn, await(answered)
+	return await(answered)
 }
 
 // renew keeps the lease until the connection fails, or gives it up when ctx ends.
-func (r *Registrar) renew(ctx context.Context, conn *remoting.Conn) error {
+func (r *Registrar) renew(ctx context.Context, l *link, conn *remoting.Conn) error {
 	for answered := make(chan error, 1); ; {
 		code := protocol.RegisterBroker
 		select {
 		case <-time.After(renewInterval):
+		case <-l.changed:
+			if err := r.registerInFull(l, conn); err != nil {
+				return err
+			}
+			continue
 		case <-conn.Done():
 			return remoting.ErrClosed
 		case <-ctx.Done():
@@ -160,10 +186,13 @@ func (r *Registrar) renew(ctx context.Context, conn *remoting.Conn) error {
 }
 
 func (r *Registrar) send(conn *remoting.Conn, code int32, complete bool, topics []protocol.Topic, answered chan<- error) {
-	body := protocol.EncodeBody(protocol.Registration{Broker: r.self, Complete: complete, Topics: topics})
+	body := protocol.EncodeBody(protocol.Registration{Broker: *r.self.Load(), Complete: complete, Topics: topics})
 	conn.Go(remoting.NewRequest(code, body), func(reply *remoting.Command, err error) {
 		if err == nil {
 			err = protocol.Refusal(reply)
+		}
+		if list := (protocol.BrokerList{}); err == nil && protocol.DecodeBody(reply, &list) == nil {
+			r.hear(list)
 		}
 		answered <- err
 	})

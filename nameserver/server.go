@@ -40,29 +40,31 @@ func (s *Server) Open() { s.open() }
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, s.open)
 	remoting.Serve(ctx, listener, s.log, func(conn *remoting.Conn) (remoting.Handler, func()) {
-		return func(request *remoting.Command) { s.gate(request, conn.Responder(request)) }, func() {}
+		handle := func(request *remoting.Command) { s.gate(conn, request) }
+		return handle, func() { s.table.disconnect(conn, false, time.Now()) }
 	})
 }
 
-var handlers = map[int32]func(*Server, *remoting.Command) (body []byte, err error){
+var handlers = map[int32]func(*Server, *remoting.Conn, *remoting.Command) (body []byte, err error){
 	protocol.GetRoute:         (*Server).getRoute,
+	protocol.ListBrokers:      (*Server).listBrokers,
 	protocol.RegisterBroker:   (*Server).register,
 	protocol.UnregisterBroker: (*Server).unregister,
 }
 
 // gate is the one way in for every request.
-func (s *Server) gate(request *remoting.Command, responder remoting.Responder) {
-	handle := handlers[request.Code]
+func (s *Server) gate(conn *remoting.Conn, request *remoting.Command) {
+	handle, responder := handlers[request.Code], conn.Responder(request)
 	if handle == nil {
 		protocol.Refuse(responder, protocol.ErrUnsupported(request.Code))
-	} else if body, err := handle(s, request); err != nil {
+	} else if body, err := handle(s, conn, request); err != nil {
 		protocol.Refuse(responder, err)
 	} else {
 		responder.Reply(protocol.Success, "", body)
 	}
 }
 
-func (s *Server) getRoute(request *remoting.Command) ([]byte, error) {
+func (s *Server) getRoute(_ *remoting.Conn, request *remoting.Command) ([]byte, error) {
 	header := protocol.ReadHeader(request)
 	topic := header.Text("topic")
 	if err := header.Err(); err != nil {
@@ -79,19 +81,23 @@ func (s *Server) getRoute(request *remoting.Command) ([]byte, error) {
 	return protocol.EncodeBody(route), nil
 }
 
-func (s *Server) register(request *remoting.Command) ([]byte, error) {
-	var r protocol.Registration
-	if err := protocol.DecodeBody(request, &r); err != nil {
-		return nil, err
-	}
-	return nil, s.table.register(r, time.Now())
+func (s *Server) listBrokers(_ *remoting.Conn, request *remoting.Command) ([]byte, error) {
+	<-s.opened.Done()
+	return protocol.EncodeBody(s.table.list(request.Fields.Get("brokerName"), time.Now())), nil
 }
 
-func (s *Server) unregister(request *remoting.Command) ([]byte, error) {
+func (s *Server) register(conn *remoting.Conn, request *remoting.Command) ([]byte, error) {
 	var r protocol.Registration
 	if err := protocol.DecodeBody(request, &r); err != nil {
 		return nil, err
 	}
-	s.table.unregister(r.Broker, time.Now())
+	if err := s.table.register(r, conn, time.Now()); err != nil {
+		return nil, err
+	}
+	return protocol.EncodeBody(s.table.list(r.Broker.Name, time.Now())), nil
+}
+
+func (s *Server) unregister(conn *remoting.Conn, _ *remoting.Command) ([]byte, error) {
+	s.table.disconnect(conn, true, time.Now())
 	return nil, nil
 }

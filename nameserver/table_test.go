@@ -26,7 +26,7 @@ func registration(name string, autoCreateQueues int32, topics ...string) protoco
 func tableOf(t *testing.T, registrations ...protocol.Registration) *table {
 	routes := newTable(slog.New(slog.DiscardHandler))
 	for _, r := range registrations {
-		if err := routes.register(r, epoch); err != nil {
+		if err := routes.register(r, r.Broker.Address, epoch); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -67,7 +67,7 @@ func TestTheRouteIsWrittenAsTheGoClientNeedsIt(t *testing.T) {
 func TestAnExpiredBrokersTopicIsNotOfferedElsewhere(t *testing.T) {
 	routes := tableOf(t, registration("a", 8, "t"), registration("b", 8))
 	renewal := protocol.Registration{Broker: registration("b", 8).Broker}
-	if err := routes.register(renewal, epoch.Add(lease-1)); err != nil {
+	if err := routes.register(renewal, "b:1", epoch.Add(lease-1)); err != nil {
 		t.Fatal(err)
 	}
 	wantRoute(t, routes, "t", true, lease-1, "a×2")
@@ -78,12 +78,12 @@ func TestAnExpiredBrokersTopicIsNotOfferedElsewhere(t *testing.T) {
 func TestANameIsRefusedToASecondLiveBroker(t *testing.T) {
 	routes, twin := tableOf(t, registration("a", 8, "t")), registration("a", 8)
 	twin.Broker.Address = "elsewhere:1"
-	if err := routes.register(twin, epoch); err == nil || !strings.Contains(err.Error(), "a:1") {
+	if err := routes.register(twin, "twin", epoch); err == nil || !strings.Contains(err.Error(), "a:1") {
 		t.Errorf("got %v", err)
 	}
-	routes.unregister(twin.Broker, epoch)
+	routes.disconnect("twin", true, epoch)
 	wantRoute(t, routes, "t", false, 0, "a×2")
-	if err := routes.register(twin, epoch.Add(lease)); err != nil {
+	if err := routes.register(twin, "twin", epoch.Add(lease)); err != nil {
 		t.Errorf("after the lease: %v", err)
 	}
 }

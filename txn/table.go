@@ -74,6 +74,9 @@ func (t *Table) Get(id int64) (Half, bool) {
 	return half, ok
 }
 
+// Len returns how many halves are open.
+func (t *Table) Len() int { return len(t.open) }
+
 // All yields the open halves in no order.
 func (t *Table) All() iter.Seq2[int64, Half] { return maps.All(t.open) }
 

@@ -142,6 +142,9 @@ func (c *Codec) Bytes(b *[]byte) {
 	}
 }
 
+// Rest returns all that is left to read.
+func (c *Codec) Rest() []byte { return c.take(len(c.buffer)) }
+
 // String codes a string. One that is read is a copy.
 func (c *Codec) String(s *string) {
 	if n := c.Length(len(*s)); c.reading {

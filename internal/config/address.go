@@ -22,8 +22,7 @@ const (
 func ParseNameServers(list string) ([]string, error) {
 	addresses := strings.FieldsFunc(list, isSeparator)
 	for _, address := range addresses {
-		host, portText, err := net.SplitHostPort(address)
-		if n, _ := strconv.ParseUint(portText, 10, 16); err != nil || host == "" || strconv.FormatUint(n, 10) != portText {
+		if !isHostAndPort(address) {
 			return nil, fmt.Errorf("%q is not a NameServer's host:port, such as %s", address, DefaultNameServer)
 		}
 	}
@@ -31,6 +30,12 @@ func ParseNameServers(list string) ([]string, error) {
 		return nil, errors.New("the list of NameServers is empty")
 	}
 	return addresses, nil
+}
+
+func isHostAndPort(address string) bool {
+	host, portText, err := net.SplitHostPort(address)
+	port, _ := strconv.ParseUint(portText, 10, 16)
+	return err == nil && host != "" && strconv.FormatUint(port, 10) == portText
 }
 
 func isSeparator(r rune) bool { return strings.ContainsRune(";, \t", r) }
@@ -71,6 +76,19 @@ func (l Listener) Listen() (net.Listener, error) {
 		return nil, err
 	}
 	return net.ListenTCP("tcp", address)
+}
+
+// FixPort replaces the port 0 with one that is free now.
+func (l *Listener) FixPort() error {
+	if _, err := l.Resolve(); err != nil || l.Port != 0 {
+		return err
+	}
+	listener, err := l.Listen()
+	if err != nil {
+		return err
+	}
+	l.Port = listener.Addr().(*net.TCPAddr).Port
+	return listener.Close()
 }
 
 func isLoopback(host string) bool {

@@ -2,12 +2,16 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -23,6 +27,12 @@ type Broker struct {
 	Listener       Listener
 	AdvertisedHost string
 	NameServers    []string
+
+	ID           int64
+	AsyncSlaves  *bool // nil leaves it as the group has it
+	PeerListener Listener
+	PeerHost     string
+	GroupAddress string // stands in front of the whole group, if it is set
 
 	StoreDir     string
 	SegmentBytes int64
@@ -49,7 +59,7 @@ type Broker struct {
 
 func defaultBroker() Broker {
 	return Broker{
-		Cluster: "DefaultCluster", Name: "broker-a", Listener: Listener{Port: 10911},
+		Cluster: "DefaultCluster", Name: "broker-a", Listener: Listener{Port: 10911}, PeerListener: Listener{Port: -1},
 		SegmentBytes:     256 << 20,
 		AutoCreateTopics: true, AutoCreateQueues: 8,
 		MaxBodyBytes: 4 << 20, MaxPullRecords: 32, MaxPullBytes: 256 << 10,
@@ -61,17 +71,20 @@ func defaultBroker() Broker {
 
 func (b *Broker) parsers() map[string]parser {
 	const (
-		noSlaves = "this escrowmq has no slaves"
 		// One message and a full pull must fit in a frame together.
 		mostBodyBytes, mostPullBytes = 12 << 20, 3 << 20
 	)
 	parsers := map[string]parser{
-		"brokerClusterName": name(&b.Cluster),
-		"brokerName":        name(&b.Name),
-		"brokerId":          only(noSlaves, "0"),
-		"brokerRole":        only(noSlaves, "ASYNC_MASTER", "SYNC_MASTER"),
-		"brokerIP1":         text(&b.AdvertisedHost),
-		"namesrvAddr":       addresses(&b.NameServers),
+		"brokerClusterName":    name(&b.Cluster),
+		"brokerName":           name(&b.Name),
+		"brokerId":             number(&b.ID, 0, math.MaxInt32),
+		"brokerRole":           role(&b.AsyncSlaves),
+		"brokerIP1":            text(&b.AdvertisedHost),
+		"brokerIP2":            text(&b.PeerHost),
+		"haListenPort":         port(&b.PeerListener.Port),
+		"brokerGroupAddress":   hostAndPort(&b.GroupAddress),
+		"enableControllerMode": only("there is no controller: give each broker of the group a brokerId from 0 on", "false"),
+		"namesrvAddr":          addresses(&b.NameServers),
 
 		"storePathRootDir":        text(&b.StoreDir),
 		"mappedFileSizeCommitLog": number(&b.SegmentBytes, 4<<10, math.MaxInt32),
@@ -115,8 +128,28 @@ func LoadBroker(settings Settings) (b Broker, unknown []string, err error) {
 		}
 		b.StoreDir = filepath.Join(home, ".escrowmq", "store")
 	}
-	return b, unknown, b.completeHosts()
+	if b.ID == protocol.MasterID && strings.EqualFold(strings.TrimSpace(settings["brokerRole"]), "SLAVE") {
+		return b, nil, errors.New("brokerRole=SLAVE: a slave needs a brokerId above 0")
+	}
+	if err := b.completeHosts(); err != nil {
+		return b, nil, err
+	}
+	peerPort := b.PeerListener.Port
+	if peerPort < 0 {
+		peerPort = min(b.Listener.Port, 1) * (b.Listener.Port + 1) // The next port, or any if that is what listenPort says.
+	}
+	b.PeerListener, b.PeerHost = b.Listener, cmp.Or(b.PeerHost, b.AdvertisedHost)
+	b.PeerListener.Port = peerPort
+	return b, unknown, nil
 }
+
+// Address returns where this broker can be reached.
+func (b *Broker) Address() string {
+	return net.JoinHostPort(b.AdvertisedHost, strconv.Itoa(b.Listener.Port))
+}
+
+// ClientAddress returns the address that clients are given while this broker is the master.
+func (b *Broker) ClientAddress() string { return cmp.Or(b.GroupAddress, b.Address()) }
 
 // completeHosts derives the listening and the advertised host from each other.
 func (b *Broker) completeHosts() (err error) {

@@ -26,6 +26,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 	want := defaultBroker()
 	want.Name, want.NameServers, want.StoreDir = "orders", []string{"127.0.0.1:9876", "localhost:9877"}, "/data/${x}"
 	want.Listener, want.AdvertisedHost = Listener{Host: loopback, Port: 10921}, loopback
+	want.PeerListener, want.PeerHost = Listener{Host: loopback, Port: 10922}, loopback
 	want.AsyncFlush, want.CheckAfter = true, 1500*time.Millisecond
 
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)

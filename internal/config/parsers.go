@@ -83,3 +83,27 @@ func addresses(field *[]string) parser {
 		return err
 	}
 }
+
+func hostAndPort(field *string) parser {
+	return func(value string) error {
+		if !isHostAndPort(value) {
+			return errors.New("must be host:port")
+		}
+		*field = value
+		return nil
+	}
+}
+
+// role takes a master's word on its slaves. A slave has none.
+func role(asyncSlaves **bool) parser {
+	return func(value string) error {
+		if strings.EqualFold(value, "SLAVE") {
+			return nil
+		}
+		*asyncSlaves = new(bool)
+		if either(*asyncSlaves, "ASYNC_MASTER", "SYNC_MASTER")(value) != nil {
+			return errors.New("must be SYNC_MASTER, ASYNC_MASTER or SLAVE")
+		}
+		return nil
+	}
+}

@@ -51,6 +51,14 @@ func (t *Table) Remove(group string, id int64) bool {
 // Count returns how many letters a group has.
 func (t *Table) Count(group string) int { return t.of(group).Len() }
 
+// Len returns how many letters all groups have.
+func (t *Table) Len() (total int) {
+	for _, letters := range t.groups {
+		total += letters.Len()
+	}
+	return total
+}
+
 // After yields a group's letters with ids above id, oldest first.
 func (t *Table) After(group string, id int64) iter.Seq[Letter] {
 	return t.of(group).From(Letter{ID: id + 1})

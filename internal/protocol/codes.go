@@ -40,6 +40,9 @@ const (
 const (
 	RegisterBroker   int32 = 20001
 	UnregisterBroker int32 = 20002
+	ListBrokers      int32 = 20003
+	Relay            int32 = 20004 // from a broker that forwards for a client
+	NotMaster        int32 = 20005 // to that broker, as a request or as a result: the body is a frame that was not read
 
 	GetGroup          int32 = 20010
 	UpdateGroup       int32 = 20011
@@ -49,6 +52,12 @@ const (
 	PurgeDeadLetters  int32 = 20022
 	CancelTimers      int32 = 20030
 	SetTopicExpiry    int32 = 20040
+
+	GetBrokerStatus int32 = 20050
+	Switchover      int32 = 20051
+	Promote         int32 = 20052
+	RemoveSlave     int32 = 20053
+	Drain           int32 = 20054
 )
 
 // Results.

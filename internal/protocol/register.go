@@ -2,7 +2,8 @@ package protocol
 
 // Registration is the body of RegisterBroker and UnregisterBroker.
 //
-// A connection's first registration is Complete. Later ones list only the topics that changed,
+// A registration is Complete when it is a connection's first, or its BrokerInfo has changed. Others list
+// only the topics that changed,
 // and with none they just renew the broker's lease.
 type Registration struct {
 	Broker   BrokerInfo `json:"broker"`
@@ -12,12 +13,35 @@ type Registration struct {
 
 // BrokerInfo is what a broker says of itself.
 type BrokerInfo struct {
-	Cluster string `json:"cluster"`
-	Name    string `json:"brokerName"`
-	ID      int64  `json:"brokerId"`
-	Address string `json:"address"`
+	Cluster     string `json:"cluster"`
+	Name        string `json:"brokerName"`
+	ID          int64  `json:"brokerId"`
+	Address     string `json:"address"`
+	PeerAddress string `json:"peerAddress"`
+	// GroupAddress, if it is set, is the one address that clients are given for the whole group.
+	GroupAddress string `json:"groupAddress,omitempty"`
+
+	Group     string `json:"group"` // the random name of its group's history
+	ReplicaID uint64 `json:"replicaId"`
+	// Epoch and MasterTerm date the last master that it knew.
+	Epoch      int64  `json:"epoch"`
+	MasterTerm uint64 `json:"masterTerm"`
+	IsMaster   bool   `json:"isMaster"`
+	Draining   bool   `json:"draining,omitempty"`
+
 	// AutoCreateQueues is the most queues that it gives a topic that it creates for a send; 0 if it does not.
 	AutoCreateQueues int32 `json:"autoCreateQueues"`
+}
+
+// BrokerList is the reply to ListBrokers, whose field "brokerName" may narrow it, and to RegisterBroker.
+type BrokerList struct {
+	Brokers []ListedBroker `json:"brokers"` // by name and id
+}
+
+// ListedBroker is a broker that a NameServer has heard from in the last day.
+type ListedBroker struct {
+	BrokerInfo
+	Live bool `json:"live"`
 }
 
 // DefaultQueues is how many queues stock producers ask for when a send creates their topic.

@@ -27,13 +27,19 @@ var (
 	shortSendKeys = sendKeys{"a", "b", "d", "e", "f", "g", "h", "i", "j", "l", "m"}
 )
 
+func sendKeysOf(c *remoting.Command) *sendKeys {
+	if c.Code == Send {
+		return &longSendKeys
+	}
+	return &shortSendKeys
+}
+
+// ProducerGroupOf returns the group of a send's producer.
+func ProducerGroupOf(c *remoting.Command) string { return c.Fields.Get(sendKeysOf(c).group) }
+
 // Decode reads a request with the code Send, SendV2 or SendBatch. The body points into c's.
 func (s *SendRequest) Decode(c *remoting.Command) error {
-	keys := &shortSendKeys
-	if c.Code == Send {
-		keys = &longSendKeys
-	}
-	header := ReadHeader(c)
+	keys, header := sendKeysOf(c), ReadHeader(c)
 	*s = SendRequest{
 		Group:         header.Text(keys.group),
 		DefaultQueues: header.Int32Or(keys.defaultQueues, DefaultQueues),

@@ -45,6 +45,7 @@ const (
 	TypeRelease
 	TypeGroupSettings
 	TypeTopicExpiry
+	TypeDrain
 )
 
 // Record is the decoded form of one of the types.
@@ -122,6 +123,7 @@ var constructors = map[Type]func() Record{
 	TypeTrim:          func() Record { return new(Trim) },
 	TypeRelease:       func() Record { return new(Release) },
 	TypeGroupSettings: func() Record { return new(GroupSettings) },
+	TypeDrain:         func() Record { return new(Drain) },
 	TypeTopicExpiry:   func() Record { return new(TopicExpiry) },
 }
 

@@ -26,6 +26,7 @@ var samples = []Record{
 		Redelivery: Redelivery{Group: "g", Attempts: []Attempt{{6, "c"}}, Shelf: Handoffs, Reason: "r", Optional: true, Replaces: 7},
 	},
 	&Park{Half: 1},
+	&Drain{Draining: true},
 	&Fire{TimerRef: TimerRef{Due: 1, ID: 2}, Queue: 3},
 	&Cancel{TimerRef{Due: 1, ID: 2}},
 	&Unshelve{Group: "g", ID: 1},

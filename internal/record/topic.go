@@ -40,3 +40,13 @@ func (t *TopicExpiry) code(c *codec.Codec) {
 	c.String(&t.Topic)
 	codec.Int(c, &t.Millis)
 }
+
+// Drain takes every topic of the broker group out of producers' routes, or puts them back.
+type Drain struct {
+	Draining bool
+}
+
+// Type implements Record.
+func (*Drain) Type() Type { return TypeDrain }
+
+func (d *Drain) code(c *codec.Codec) { c.Bool(&d.Draining) }

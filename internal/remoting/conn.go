@@ -94,6 +94,13 @@ func (c *Conn) read(handle Handler) error {
 // if the peer does not read it. It does not wait; Done does.
 func (c *Conn) Close() { c.out.close(c.socket) }
 
+// IsOpen reports whether replies can still come.
+func (c *Conn) IsOpen() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.calls != nil
+}
+
 // Done is closed when Run has returned.
 func (c *Conn) Done() <-chan struct{} { return c.done }
 

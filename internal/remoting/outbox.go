@@ -19,6 +19,7 @@ type outbox struct {
 	filled  sync.Cond // pending has bytes, or closed was set
 	drained sync.Cond // pending was taken
 	pending []byte
+	corked  bool // nothing is written until it is closed
 	closed  bool
 }
 
@@ -38,10 +39,17 @@ func (o *outbox) add(c *Command) {
 func (o *outbox) waitForRoom() (open bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for len(o.pending) > backlogBytes && !o.closed {
+	for len(o.pending) > backlogBytes && !o.closed && !o.corked {
 		o.drained.Wait()
 	}
 	return !o.closed
+}
+
+func (o *outbox) cork() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.corked = true
+	o.drained.Broadcast()
 }
 
 func (o *outbox) close(socket net.Conn) {
@@ -79,7 +87,7 @@ func (o *outbox) swap(spare []byte) []byte {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for len(o.pending) == 0 && !o.closed {
+	for (len(o.pending) == 0 || o.corked) && !o.closed {
 		o.filled.Wait()
 	}
 	chunk := o.pending

@@ -45,6 +45,9 @@ func Serve(ctx context.Context, listener net.Listener, log *slog.Logger, service
 
 func serveConn(ctx context.Context, conn *Conn, log *slog.Logger, service Service) {
 	defer context.AfterFunc(ctx, func() {
+		// A client that got a reply now would send its next request into a connection that is closing,
+		// and the Go client would wait out its timeout. So the last replies go out with the close.
+		conn.out.cork()
 		_ = conn.socket.SetReadDeadline(time.Now().Add(lastCall)) // Fails only on a closed socket.
 		select {
 		case <-conn.Done():

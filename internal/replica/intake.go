@@ -13,18 +13,21 @@ import (
 const (
 	// maxBatchBytes is the size of a gathering batch at which Submit waits for room.
 	maxBatchBytes = 4 << 20
+	// maxBatchesInFlight is how many batches may wait for the slaves at once.
+	maxBatchesInFlight = 4
 	// lazyDelay is how long a Lazy write waits for another to share its sync.
 	lazyDelay = 2 * time.Millisecond
-	// patienceTicks is how long writers wait for a stalled disk. Stock producers give up
-	// after three seconds, and the Go client crashes if an asynchronous send does.
-	patienceTicks = int(2200 * time.Millisecond / TickInterval)
+	// patienceTicks is how long writers wait for a stalled disk or absent slaves. Stock producers
+	// give up after three seconds, and the Go client crashes if an asynchronous send does.
+	patienceTicks = int(1800 * time.Millisecond / TickInterval)
 )
 
 // The errors that a write can end with, besides a failure of the disk.
 var (
-	ErrStopped = errors.New("the broker is stopping; nothing was stored")
-	ErrStalled = errors.New("the broker's disk is not responding; nothing was stored")
-	ErrOverdue = errors.New("the broker's disk is not responding; the write may yet be stored")
+	ErrNotMaster = errors.New("the broker's group has no master at the moment; nothing was stored")
+	ErrStalled   = errors.New("the broker's disk or its slaves are not responding; nothing was stored")
+	ErrOverdue   = errors.New("the broker's disk or its slaves are not responding; the write may yet be stored")
+	ErrStopped   = errors.New("the broker is stopping; the write may have been stored")
 )
 
 // Urgency says how soon a write must be stored.
@@ -68,17 +71,27 @@ type intake struct {
 	mu        sync.Mutex
 	room      sync.Cond
 	gathering *batch
-	writing   *batch // nil between batches
-	closed    error
+	proposed  []*batch // oldest first
+	refusal   error    // why it takes no writes, or nil
+	closed    bool
+	lazyIsDue bool
 
-	spare *batch // for reuse; only Step's goroutine touches it
+	spare []*batch // for reuse; only Step's goroutine touches them
 }
 
 func newIntake() *intake {
-	in := &intake{due: make(chan struct{}, 1), gathering: newBatch(), spare: newBatch()}
+	in := &intake{due: make(chan struct{}, 1), gathering: newBatch(), refusal: ErrNotMaster}
 	in.room.L = &in.mu
-	in.timer = time.AfterFunc(lazyDelay, in.signal)
+	in.timer = time.AfterFunc(lazyDelay, in.hurry)
 	return in
+}
+
+// hurry makes the Lazy writes that have gathered due.
+func (in *intake) hurry() {
+	in.mu.Lock()
+	in.lazyIsDue = !in.gathering.isEmpty()
+	in.mu.Unlock()
+	in.signal()
 }
 
 func (in *intake) signal() {
@@ -125,10 +138,10 @@ func (in *intake) add(records []byte, urgency Urgency, done Done) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for {
-		if in.closed != nil {
-			return in.closed
+		if in.refusal != nil {
+			return in.refusal
 		}
-		if (in.writing.isOverdue() || in.gathering.isOverdue()) && urgency != Lazy {
+		if in.isStalled() && urgency != Lazy {
 			return ErrStalled
 		}
 		if len(in.gathering.data) < maxBatchBytes {
@@ -153,39 +166,79 @@ func (in *intake) add(records []byte, urgency Urgency, done Done) error {
 
 func (b *batch) isEmpty() bool { return b.records == 0 && len(b.waiters) == 0 }
 
-// isOverdue reports whether b has waited too long to be written, or to be taken.
-func (b *batch) isOverdue() bool { return b != nil && b.ticks >= patienceTicks }
+// isOverdue reports whether b has waited too long to be committed, or to be taken.
+func (b *batch) isOverdue() bool { return b.ticks >= patienceTicks }
 
-// take returns the batch that has gathered, or nil. The one before it must be complete.
-func (in *intake) take() *batch {
+func (in *intake) isStalled() bool {
+	return in.gathering.isOverdue() || len(in.proposed) > 0 && in.proposed[0].isOverdue()
+}
+
+// take returns the batch that has gathered, to be the entry of a term and an index, or nil.
+// One with only Lazy writes is left until their time is up.
+func (in *intake) take(term, index uint64) *batch {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.gathering.isEmpty() || in.closed != nil {
+	b := in.gathering
+	if b.isEmpty() || b.urgency == Lazy && !in.lazyIsDue || len(in.proposed) >= maxBatchesInFlight {
 		return nil
 	}
 	in.timer.Stop()
-	in.writing, in.gathering, in.spare = in.gathering, in.spare, nil
+	b.term, b.index, in.lazyIsDue = term, index, false
+	in.proposed, in.gathering = append(in.proposed, b), nil
+	if last := len(in.spare) - 1; last >= 0 {
+		in.gathering, in.spare = in.spare[last], in.spare[:last]
+	} else {
+		in.gathering = newBatch()
+	}
 	in.room.Broadcast()
-	return in.writing
+	return b
 }
 
-// complete tells the waiters of the batch being written, if this entry is that batch.
+// complete tells the waiters of the batches that an applied entry settles. A batch is that entry if both
+// term and index match, even if another master committed it. Otherwise, it now can never be committed.
 func (in *intake) complete(term, index uint64, outcomes []state.Outcome) {
+	for b := in.settled(term, index); b != nil; b = in.settled(term, index) {
+		for _, w := range b.waiters {
+			if b.term == term && b.index == index {
+				w.done(outcomes[w.first:w.first+w.count], nil)
+			} else {
+				w.done(nil, ErrNotMaster)
+			}
+		}
+		clear(b.waiters)
+		*b = batch{data: b.data[:record.BatchHeaderBytes], waiters: b.waiters[:0]}
+		in.spare = append(in.spare, b)
+	}
+}
+
+func (in *intake) settled(term, index uint64) *batch {
 	in.mu.Lock()
-	b := in.writing
-	if b == nil || b.term != term || b.index != index {
+	defer in.mu.Unlock()
+	if len(in.proposed) == 0 || in.proposed[0].index > index && in.proposed[0].term >= term {
+		return nil
+	}
+	if len(in.proposed) == maxBatchesInFlight {
+		in.signal()
+	}
+	b := in.proposed[0]
+	in.proposed = slices.Delete(in.proposed, 0, 1)
+	return b
+}
+
+// admit says whether this replica is the master. When it stops being, what has gathered is refused.
+func (in *intake) admit(serving bool) {
+	in.mu.Lock()
+	if in.closed {
 		in.mu.Unlock()
 		return
 	}
-	in.writing = nil
-	in.mu.Unlock()
-
-	for _, w := range b.waiters {
-		w.done(outcomes[w.first:w.first+w.count], nil)
+	var refused []waiter
+	if in.refusal = nil; !serving {
+		refused, in.gathering, in.refusal = in.gathering.waiters, newBatch(), ErrNotMaster
 	}
-	clear(b.waiters)
-	*b = batch{data: b.data[:record.BatchHeaderBytes], waiters: b.waiters[:0]}
-	in.spare = b
+	in.room.Broadcast()
+	in.mu.Unlock()
+	fail(refused, ErrNotMaster)
 }
 
 // age counts a tick against the batches, and gives up on behalf of waiters that have waited too long.
@@ -201,8 +254,8 @@ func (in *intake) age() {
 // close fails every waiter, now and later.
 func (in *intake) close(cause error) {
 	in.mu.Lock()
-	if in.closed == nil {
-		in.closed = cause
+	if !in.closed {
+		in.closed, in.refusal = true, cause
 	}
 	in.mu.Unlock()
 	in.dismiss(cause, func(*batch) bool { return true })
@@ -211,14 +264,18 @@ func (in *intake) close(cause error) {
 func (in *intake) dismiss(cause error, chosen func(*batch) bool) {
 	var dismissed []waiter
 	in.mu.Lock()
-	for _, b := range []*batch{in.writing, in.gathering} {
-		if b != nil && chosen(b) {
+	for _, b := range append(slices.Clip(in.proposed), in.gathering) {
+		if chosen(b) {
 			dismissed, b.waiters = append(dismissed, b.waiters...), nil
 		}
 	}
 	in.room.Broadcast()
 	in.mu.Unlock()
-	for _, w := range dismissed {
+	fail(dismissed, cause)
+}
+
+func fail(waiters []waiter, cause error) {
+	for _, w := range waiters {
 		w.done(nil, cause)
 	}
 }

@@ -2,44 +2,29 @@ package replica
 
 import (
 	"crypto/rand"
-	"encoding/json"
-	"fmt"
+	"encoding/binary"
 	"log/slog"
 
 	"go.etcd.io/raft/v3"
-	"go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/protobuf/proto"
 )
 
-// Raft's settings. Ticks are of TickInterval.
+// Raft's settings. A master that falls silent is replaced after one to two times electionTicks.
 const (
-	electionTicks  = 10
-	heartbeatTicks = 1
-	maxInFlight    = 64
+	electionTicks    = 12
+	heartbeatTicks   = 2
+	maxInFlight      = 64
+	maxInFlightBytes = 16 << 20
 )
 
-// membership rides on every membership entry and is complete, so the last one says it all.
-type membership struct {
-	Group  string   `json:"group"` // made at random by the group's founder
-	Voters []uint64 `json:"voters"`
+// newID returns a Raft id. It belongs to a log, not to a broker: a replica that has
+// lost its log must not be taken for the one that voted and acknowledged.
+func newID() uint64 {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // It never fails.
+	return 1 + binary.LittleEndian.Uint64(random[:])>>12
 }
 
-func decodeMembership(entry []byte) (*raftpb.ConfChange, membership, error) {
-	var (
-		change  raftpb.ConfChange
-		members membership
-	)
-	err := proto.Unmarshal(entry, &change)
-	if err == nil {
-		err = json.Unmarshal(change.GetContext(), &members)
-	}
-	if err != nil {
-		return nil, members, fmt.Errorf("cannot read a membership entry: %w", err)
-	}
-	return &change, members, nil
-}
-
-// startNode starts Raft from the state's checkpoint. On an empty log, it founds a group of one.
+// startNode starts Raft from what has been applied. On an empty log, it founds a group of one.
 func (r *Replica) startNode() (err error) {
 	// The hard state is written after the entries, so it may lag them. But whatever was
 	// applied had been committed, and so was the entry that founded the group.
@@ -47,29 +32,50 @@ func (r *Replica) startNode() (err error) {
 	if r.hard.Term < r.log.LastTerm() {
 		r.hard.Term, r.hard.Vote = r.log.LastTerm(), raft.None
 	}
+	if entry := r.state.Membership(); entry != nil {
+		if r.members, err = decodeMembership(entry); err != nil {
+			return err
+		}
+	}
+	r.leader = raft.None
 	r.node, err = raft.NewRawNode(&raft.Config{
 		ID: r.hard.ID, Storage: storage{r}, Applied: r.state.Applied(),
 		ElectionTick: electionTicks, HeartbeatTick: heartbeatTicks, PreVote: true, CheckQuorum: true,
-		MaxSizePerMsg: maxBatchBytes, MaxInflightMsgs: maxInFlight,
+		MaxSizePerMsg: maxBatchBytes, MaxInflightMsgs: maxInFlight, MaxInflightBytes: maxInFlightBytes,
+		DisableProposalForwarding: true, StepDownOnRemoval: true,
 		Logger: &raft.DefaultLogger{Logger: slog.NewLogLogger(r.config.Log.Handler(), slog.LevelDebug)},
 	})
-	if err != nil || r.log.LastIndex() > 0 {
-		return err
+	if err == nil && r.log.LastIndex() == 0 {
+		founding := Membership{Group: rand.Text(), Members: []Member{r.config.Self.as(true)}}
+		founding.AsyncSlaves = r.config.AsyncSlaves != nil && *r.config.AsyncSlaves
+		err = r.node.Bootstrap([]raft.Peer{{ID: r.hard.ID, Context: founding.encode()}})
 	}
-	founding, err := json.Marshal(membership{Group: rand.Text(), Voters: []uint64{r.hard.ID}})
+	if err == nil {
+		err = r.replay()
+	}
+	if err == nil && r.isOnlyVoter() {
+		if err = r.node.Campaign(); err == nil {
+			err = r.replay()
+		}
+	}
+	if err == nil {
+		err = r.syncGap()
+	}
 	if err != nil {
 		return err
 	}
-	return r.node.Bootstrap([]raft.Peer{{ID: r.hard.ID, Context: founding}})
+	return r.settle()
 }
 
-// applyMembership syncs the commit index too. Restarted with an older one,
-// a replica would take an older membership for the current one.
-func (r *Replica) applyMembership(entry []byte) error {
-	change, _, err := decodeMembership(entry)
-	if err != nil {
-		return err
+// replay applies all that is committed, writing indexes as it goes so that they do not pile up in memory.
+func (r *Replica) replay() error {
+	for r.node.HasReady() {
+		if err := r.handleReady(); err != nil {
+			return err
+		}
+		if r.status.Load() == nil { // Later, that is another goroutine's job.
+			r.doChores()
+		}
 	}
-	r.node.ApplyConfChange(change)
-	return r.syncHardState()
+	return nil
 }

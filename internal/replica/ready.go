@@ -8,45 +8,72 @@ import (
 	"github.com/escrowmq/escrowmq/internal/record"
 )
 
-// write proposes a batch, and does all that Raft asks until it is applied.
-func (r *Replica) write(b *batch, header record.BatchHeader) error {
-	header.Time = r.config.Now().UnixMilli()
-	header.Put(b.data)
-	b.term, b.index = r.hard.Term, r.log.LastIndex()+1
-	if err := r.node.Propose(b.data); err != nil {
+func (r *Replica) proposeGathered() error {
+	// What has been received may have ended this replica's term.
+	if err := r.settle(); err != nil {
 		return err
 	}
-	// A segment's first entry is always synced: files derived from the segment before it
-	// would be wrong if the boundary were lost.
-	mustSync := !r.config.AsyncFlush || b.urgency >= Synced || header.NewSegment
+	b := r.intake.take(r.hard.Term, r.log.LastIndex()+1)
+	if b == nil {
+		return nil
+	}
+	full := r.log.SegmentBytes()+int64(len(b.data)) > r.config.SegmentBytes
+	r.mustSync = r.mustSync || b.urgency >= Synced
+	return r.propose(b.data, record.BatchHeader{NewSegment: full || b.urgency == Sealing})
+}
+
+func (r *Replica) propose(batch []byte, header record.BatchHeader) error {
+	header.Time = r.config.Now().UnixMilli()
+	header.Put(batch)
+	return r.node.Propose(batch)
+}
+
+// settle does all that Raft asks, and then says what this replica has become.
+func (r *Replica) settle() error {
 	for r.node.HasReady() {
-		if err := r.handleReady(mustSync); err != nil {
+		if err := r.handleReady(); err != nil {
 			return err
 		}
 	}
+	if r.gap > 0 && r.isEstablishedLeader() {
+		return r.skipGap()
+	}
+	r.publish()
 	return nil
 }
 
-// handleReady does one round of what Raft asks: store, then apply.
-func (r *Replica) handleReady(mustSync bool) error {
-	ready := r.node.Ready()
-	for _, e := range ready.Entries {
-		if err := r.append(logEntry(e)); err != nil {
-			return err
-		}
+func (r *Replica) skipGap() error {
+	gap := r.gap
+	r.gap = 0
+	if err := r.propose(newBatch().data, record.BatchHeader{NewSegment: true, Gap: gap}); err != nil {
+		return err
 	}
-	if mustSync || r.log.UnsyncedBytes() > maxUnsyncedBytes {
-		if err := r.log.Sync(); err != nil {
-			return err
-		}
+	if err := r.settle(); err != nil {
+		return err
+	}
+	return r.syncGap()
+}
+
+// handleReady does one round of what Raft asks: store, tell the others, apply.
+func (r *Replica) handleReady() error {
+	ready := r.node.Ready()
+	if ready.SoftState != nil {
+		r.leader = ready.Lead
+	}
+	// A master's entries go out first, so that its slaves sync while it does. They
+	// are not committed until a majority has them on disk, whichever replicas that is.
+	r.sendRaft(ready.Messages, true)
+	if err := r.store(ready.Entries); err != nil {
+		return err
 	}
 	if !raft.IsEmptyHardState(ready.HardState) {
 		if err := r.noteHardState(ready.HardState); err != nil {
 			return err
 		}
 	}
+	r.sendRaft(ready.Messages, false)
 	for _, e := range ready.CommittedEntries {
-		if err := r.apply(e); err != nil {
+		if err := r.apply(logEntry(e)); err != nil {
 			return err
 		}
 	}
@@ -54,8 +81,34 @@ func (r *Replica) handleReady(mustSync bool) error {
 	return nil
 }
 
+func (r *Replica) store(entries []*raftpb.Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	if kept := entries[0].GetIndex() - 1; kept < r.log.LastIndex() {
+		if err := r.log.Truncate(kept); err != nil {
+			return err
+		}
+		r.changedAt = min(r.changedAt, kept)
+	}
+	for _, e := range entries {
+		if err := r.append(logEntry(e)); err != nil {
+			return err
+		}
+	}
+	if r.mustSync || !r.runsAheadOfSync() || r.log.UnsyncedBytes() > maxUnsyncedBytes {
+		return r.sync()
+	}
+	return nil
+}
+
+// append makes a sync due for a segment's first entry: files derived from the segment
+// before it would be wrong if the boundary were lost.
 func (r *Replica) append(e commitlog.Entry) error {
-	if header, _, err := record.SplitBatch(e.Data); e.Kind == commitlog.KindBatch && err == nil && header.NewSegment {
+	if e.Kind == commitlog.KindMembership {
+		r.changedAt, r.mustSync = e.Index, true
+	} else if header, _, err := record.SplitBatch(e.Data); err == nil && header.NewSegment {
+		r.mustSync = true
 		if err := r.log.Roll(header.Gap); err != nil {
 			return err
 		}
@@ -63,17 +116,28 @@ func (r *Replica) append(e commitlog.Entry) error {
 	return r.log.Append(e)
 }
 
-func (r *Replica) apply(e *raftpb.Entry) error {
-	entry := logEntry(e)
-	effects, err := r.state.Apply(entry)
+func (r *Replica) apply(e commitlog.Entry) error {
+	effects, err := r.state.Apply(e)
 	if err != nil {
 		return err
 	}
-	if entry.Kind == commitlog.KindMembership {
-		return r.applyMembership(entry.Data)
-	}
+	r.appliedTerm = e.Term
 	r.observe(effects)
-	r.intake.complete(entry.Term, entry.Index, effects.Outcomes)
+	r.intake.complete(e.Term, e.Index, effects.Outcomes)
+	if e.Kind == commitlog.KindMembership {
+		return r.applyMembership(e.Data)
+	}
+	return nil
+}
+
+// runsAheadOfSync is false with other voters: one that forgets what it has acknowledged can lose committed entries.
+func (r *Replica) runsAheadOfSync() bool { return r.config.AsyncFlush && r.isOnlyVoter() }
+
+func (r *Replica) sync() error {
+	if err := r.log.Sync(); err != nil {
+		return err
+	}
+	r.mustSync, r.syncedIndex = false, r.log.LastIndex()
 	return nil
 }
 
@@ -89,7 +153,7 @@ func (r *Replica) noteHardState(next *raftpb.HardState) error {
 
 // saveHardState syncs the entries first, so that the commit index never points past them.
 func (r *Replica) saveHardState() error {
-	if err := r.log.Sync(); err != nil {
+	if err := r.sync(); err != nil {
 		return err
 	}
 	return r.log.SetHardState(r.hard)
@@ -100,4 +164,12 @@ func (r *Replica) syncHardState() error {
 		return err
 	}
 	return r.log.SyncHardState()
+}
+
+// syncGap syncs the hard state, with what a start after a crash would have to skip.
+func (r *Replica) syncGap() error {
+	if r.hard.Gap = r.gap; r.runsAheadOfSync() {
+		r.hard.Gap = max(r.gap, maxUnsyncedBytes)
+	}
+	return r.syncHardState()
 }

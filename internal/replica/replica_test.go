@@ -54,8 +54,8 @@ func (f slowFile) Sync() error {
 	return f.File.Sync()
 }
 
-func open(t *testing.T, disk vfs.FS, segmentBytes int64) *Replica {
-	r, err := Open(Config{Disk: disk, Dir: "/s", SegmentBytes: segmentBytes, Now: time.Now, Log: slog.New(slog.DiscardHandler)})
+func openOn(t *testing.T, disk vfs.FS, segmentBytes int64) *Replica {
+	r, err := Open(Config{Disk: disk, Dir: "/s", SegmentBytes: segmentBytes, MayFound: true, Now: time.Now, Log: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	return r
 }
@@ -64,7 +64,7 @@ func open(t *testing.T, disk vfs.FS, segmentBytes int64) *Replica {
 func running(t *testing.T, test func(t *testing.T, r *Replica, disk *slowDisk, ended <-chan error)) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := &slowDisk{Disk: simdisk.New()}
-		r, ended := open(t, disk, 1<<30), make(chan error, 1)
+		r, ended := openOn(t, disk, 1<<30), make(chan error, 1)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
 			ended <- r.Run(ctx)
@@ -151,7 +151,7 @@ func TestAFailedWriteStopsTheReplicaForGood(t *testing.T) {
 // damagedStore returns a disk with ten sealed segments, and a flipped byte at the end of one file.
 func damagedStore(t *testing.T, folder, suffix string) (disk *simdisk.Disk, path string) {
 	disk = simdisk.New()
-	r := open(t, disk, 4096)
+	r := openOn(t, disk, 4096)
 	r.Submit(record.Append(nil, aTopic), Prompt, nil)
 	for range 33 {
 		submit(r, Prompt)
@@ -181,7 +181,7 @@ func readQueue(s *state.State) (offset int64, err error) {
 
 func TestADamagedIndexIsRebuiltWhileServing(t *testing.T) {
 	disk, path := damagedStore(t, IndexFolder, ".queues")
-	s := open(t, disk, 4096).State()
+	s := openOn(t, disk, 4096).State()
 	if _, err := readQueue(s); err == nil || !strings.Contains(err.Error(), path) {
 		t.Fatalf("got %v", err)
 	}
@@ -193,7 +193,7 @@ func TestADamagedIndexIsRebuiltWhileServing(t *testing.T) {
 
 func TestADamagedLogIsReportedWhetherItIsServedOrReplayed(t *testing.T) {
 	disk, path := damagedStore(t, LogFolder, ".log")
-	r := open(t, disk, 4096)
+	r := openOn(t, disk, 4096)
 	_, served := readQueue(r.State())
 	must(t, r.Close())
 	must(t, disk.Remove(filepath.Join("/s", IndexFolder, commitlog.FileName(0, ".queues"))))

@@ -16,36 +16,38 @@ type storage struct {
 
 func (s storage) InitialState() (*raftpb.HardState, *raftpb.ConfState, error) {
 	hard := &raftpb.HardState{Term: new(s.hard.Term), Vote: new(s.hard.Vote), Commit: new(s.hard.Commit)}
-	if s.state.Membership() == nil {
-		return hard, &raftpb.ConfState{}, nil
-	}
-	_, members, err := decodeMembership(s.state.Membership())
-	return hard, &raftpb.ConfState{Voters: members.Voters}, err
+	return hard, &raftpb.ConfState{Voters: s.members.ids(true), Learners: s.members.ids(false)}, nil
 }
 
 func (s storage) Entries(from, to, maxBytes uint64) ([]*raftpb.Entry, error) {
 	stored, err := s.log.Entries(from, to, int64(min(maxBytes, math.MaxInt64)))
-	if err != nil {
-		panic(readFailure{err})
-	}
 	entries := make([]*raftpb.Entry, len(stored))
 	for i, e := range stored {
 		entries[i] = raftEntry(e)
 	}
-	return entries, nil
+	return entries, s.forRaft(from, err)
 }
 
 func (s storage) Term(index uint64) (uint64, error) {
 	term, err := s.log.Term(index)
-	if err != nil {
+	return term, s.forRaft(index, err)
+}
+
+// forRaft passes off an unreadable entry as an expired one, if only a slave that is behind can be wanting it.
+func (s storage) forRaft(index uint64, err error) error {
+	if err == nil {
+		return nil
+	}
+	if index > s.state.Applied() {
 		panic(readFailure{err})
 	}
-	return term, nil
+	return raft.ErrCompacted
 }
 
 func (s storage) FirstIndex() (uint64, error) { return s.log.FirstIndex(), nil }
 func (s storage) LastIndex() (uint64, error)  { return s.log.LastIndex(), nil }
 
+// Snapshot has none to give. A slave that would need one is told to copy the log instead.
 func (s storage) Snapshot() (*raftpb.Snapshot, error) {
 	return nil, raft.ErrSnapshotTemporarilyUnavailable
 }

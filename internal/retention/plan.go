@@ -64,7 +64,7 @@ func Decide(policy Policy, s Situation) (plan Plan, err error) {
 	}
 	expired := aged
 	if policy.MaxBytes > 0 {
-		expired = max(aged, s.toFree(s.Segments[open].End-s.Segments[0].Base-policy.MaxBytes))
+		expired = max(aged, s.toFree(s.bytes()-policy.MaxBytes))
 	}
 	wanted := max(expired, s.toFree(s.ShortBytes))
 
@@ -83,6 +83,13 @@ func Decide(policy Policy, s Situation) (plan Plan, err error) {
 	plan.Seal = plan.Seal || hasEntries && wanted > open && allowed >= open
 	plan.Cut = s.affordable(min(allowed, open), aged)
 	return plan, nil
+}
+
+func (s Situation) bytes() (total int64) {
+	for _, g := range s.Segments {
+		total += g.End - g.Base
+	}
+	return total
 }
 
 // toFree returns how many segments must go to free that many bytes, or all of them if that is not enough.

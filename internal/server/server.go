@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -30,8 +31,8 @@ func RunNameServer(ctx context.Context, settings config.Listener, log *slog.Logg
 
 // RunBroker runs a broker until ctx ends or its disk fails.
 func RunBroker(ctx context.Context, settings config.Broker, log *slog.Logger) error {
-	return runBroker(ctx, settings, log, func(b *broker.Broker) {
-		log.Info("ready", "broker", b.Address(), "brokerName", settings.Name, "store", settings.StoreDir)
+	return runBroker(ctx, settings, false, log, func(address string) {
+		log.Info("ready", "broker", address, "brokerName", settings.Name, "brokerId", settings.ID, "store", settings.StoreDir)
 	})
 }
 
@@ -51,15 +52,15 @@ func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Br
 
 	address := listener.Addr().String()
 	settings.NameServers = []string{address}
-	return runBroker(ctx, settings, log, func(b *broker.Broker) {
+	return runBroker(ctx, settings, true, log, func(brokerAddress string) {
 		routes.Open()
-		log.Info("ready", "nameserver", address, "broker", b.Address(), "store", settings.StoreDir,
+		log.Info("ready", "nameserver", address, "broker", brokerAddress, "store", settings.StoreDir,
 			"hint", "point clients at the NameServer")
 	})
 }
 
-func runBroker(ctx context.Context, settings config.Broker, log *slog.Logger, ready func(*broker.Broker)) (err error) {
-	if _, err := settings.Listener.Resolve(); err != nil {
+func runBroker(ctx context.Context, settings config.Broker, alone bool, log *slog.Logger, ready func(address string)) (err error) {
+	if err := cmp.Or(settings.Listener.FixPort(), settings.PeerListener.FixPort()); err != nil {
 		return err
 	}
 	release, err := claimStore(settings.StoreDir)
@@ -69,16 +70,15 @@ func runBroker(ctx context.Context, settings config.Broker, log *slog.Logger, re
 	defer func() { err = errors.Join(err, release()) }()
 	defer tendHeap()()
 
-	b, err := broker.Open(broker.Options{Config: settings, Listen: settings.Listener.Listen, Disk: vfs.OS, Now: time.Now, Log: log})
-	if err != nil {
-		return err
-	}
 	if settings.AsyncFlush {
-		log.Warn("flushDiskType is ASYNC_FLUSH: a power cut can lose the last acknowledged writes")
+		log.Warn("flushDiskType is ASYNC_FLUSH: a power cut can lose the last acknowledged writes. " +
+			"It is honoured only while this broker is its group's only voter; otherwise every write is synced")
 	}
-	if err := b.Run(ctx, func() { ready(b) }); err != nil {
-		return err
+	err = broker.Run(ctx, broker.Options{
+		Config: settings, Alone: alone, Disk: vfs.OS, Now: time.Now, Log: log, Ready: func() { ready(settings.Address()) },
+	})
+	if err == nil {
+		log.Info("stopped")
 	}
-	log.Info("stopped")
-	return nil
+	return err
 }

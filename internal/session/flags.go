@@ -34,9 +34,10 @@ func (g *Group) Flags() (flags []protocol.Flag) {
 		subscribers = 0
 	}
 
-	seen := map[string]int{}
+	seen := map[[2]string]int{} // A consumer heartbeats to each broker of the group.
 	for _, m := range g.Members() {
-		if seen[m.ClientID]++; seen[m.ClientID] == 2 && sharesWork {
+		key := [2]string{m.ClientID, m.Session.Via}
+		if seen[key]++; seen[key] == 2 && sharesWork {
 			flag(protocol.FlagDuplicateClientID, "several members have the client id %s, so they read the same queues", m.ClientID)
 		}
 	}

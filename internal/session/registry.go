@@ -56,16 +56,15 @@ func NewRegistry(watcher Watcher, now func() time.Time, stored []protocol.Consum
 }
 
 // Open adds the session of a new connection.
-func (r *Registry) Open(conn *remoting.Conn) *Session {
-	address, _ := netip.ParseAddrPort(conn.RemoteAddr().String()) // Not every listener is TCP.
+func (r *Registry) Open(conn *remoting.Conn, address netip.AddrPort, via string) *Session {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.lastID++
 	s := &Session{
-		ID: r.lastID, Address: address, conn: conn,
+		ID: r.lastID, Address: address, Via: via, conn: conn,
 		producers: map[string]bool{}, consumers: map[string]*Member{}, strangerTo: map[string]bool{}, afresh: map[string]int{},
 	}
-	r.sessions[s.ID] = s
+	s.added.L, r.sessions[s.ID] = &s.mu, s
 	return s
 }
 
@@ -75,6 +74,16 @@ func (r *Registry) Close(s *Session) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.sessions, s.ID)
+	s.end()
+}
+
+// End lets the sessions' workers go once they have nothing to do. The connections stay open.
+func (r *Registry) End() {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, s := range r.sessions {
+		s.end()
+	}
 }
 
 // Get returns a session, or nil.

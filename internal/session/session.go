@@ -20,6 +20,7 @@ type ID uint64
 type Session struct {
 	ID      ID
 	Address netip.AddrPort
+	Via     string // the address of the broker that relays for it, or ""
 
 	// Ordered is set once the client has asked to lock a queue, as orderly consumers do.
 	Ordered atomic.Bool
@@ -35,7 +36,9 @@ type Session struct {
 
 	mu      sync.Mutex
 	jobs    []func()
-	pending chan struct{} // nil until there is a worker
+	added   sync.Cond // to jobs, or ended was set
+	working bool      // it has a worker
+	ended   bool      // so that its worker need not stay
 }
 
 // Responder returns the way to answer a request, and counts the session as alive.
@@ -61,34 +64,37 @@ func (s *Session) Call(ctx context.Context, request *remoting.Command) (*remotin
 func (s *Session) Later(job func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.jobs = append(s.jobs, job)
-	if s.pending == nil {
-		s.pending = make(chan struct{}, 1)
-		go s.work(s.pending)
+	if s.jobs = append(s.jobs, job); !s.working {
+		s.working = true
+		go s.work()
 	}
-	select {
-	case s.pending <- struct{}{}:
-	default:
+	s.added.Signal()
+}
+
+func (s *Session) work() {
+	for jobs := s.nextJobs(nil); len(jobs) > 0; jobs = s.nextJobs(jobs) {
+		for _, job := range jobs {
+			if s.conn.WaitForRoom() {
+				job()
+			}
+		}
 	}
 }
 
-func (s *Session) work(pending <-chan struct{}) {
-	var jobs []func()
-	for {
-		select {
-		case <-pending:
-		case <-s.conn.Done():
-			return
-		}
-		s.mu.Lock()
-		jobs, s.jobs = s.jobs, jobs[:0]
-		s.mu.Unlock()
-		for _, job := range jobs {
-			if !s.conn.WaitForRoom() {
-				return
-			}
-			job()
-		}
-		clear(jobs)
+func (s *Session) nextJobs(done []func()) (jobs []func()) {
+	clear(done)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.jobs) == 0 && !s.ended {
+		s.added.Wait()
 	}
+	jobs, s.jobs, s.working = s.jobs, done[:0], len(s.jobs) > 0
+	return jobs
+}
+
+func (s *Session) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+	s.added.Signal()
 }

@@ -39,7 +39,7 @@ func (s *State) Apply(e commitlog.Entry) (*Effects, error) {
 		s.seal()
 		s.queues.Skip(header.Gap)
 		s.end += header.Gap
-		s.retained.spans = append(s.retained.spans, span{base: s.end, reach: s.end})
+		s.retained.spans = append(s.retained.spans, span{base: s.end, gap: header.Gap, reach: s.end})
 		s.nearFrom.Store(s.retained.nearFrom())
 	}
 	s.latest = max(s.latest, header.Time)
@@ -88,6 +88,8 @@ func (s *State) applyFirst(records []byte, here at) (rest []byte, err error) {
 		s.topics.Apply(r, s.queues.NewQueue)
 	case *record.TopicExpiry:
 		s.topics.ApplyExpiry(r)
+	case *record.Drain:
+		s.draining = r.Draining
 	case *record.Offsets:
 		s.groups.ApplyOffsets(r)
 	case *record.Subscriptions:

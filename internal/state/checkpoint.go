@@ -36,6 +36,7 @@ func (s *State) code(c *codec.Codec) {
 	codec.Int(c, &s.end)
 	codec.Int(c, &s.latest)
 	c.Bytes(&s.membership)
+	c.Bool(&s.draining)
 	s.queues.Code(c)
 	s.topics.Code(c)
 	s.groups.Code(c)

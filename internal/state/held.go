@@ -6,6 +6,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/internal/deadletter"
 	"github.com/escrowmq/escrowmq/internal/held"
+	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/txn"
 )
@@ -68,4 +69,20 @@ func (s *State) applyCarry(r *record.Carry, body int64, here at) error {
 		letter.Body = body
 	}
 	return nil
+}
+
+// IsDraining reports whether the broker group is to be kept out of producers' routes.
+func (s *State) IsDraining() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.draining
+}
+
+// Holdings counts the held messages.
+func (s *State) Holdings() protocol.DrainStatus {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return protocol.DrainStatus{
+		Draining: s.draining, OpenHalves: s.halves.Len(), Timers: s.timers.Len(), DeadLetters: s.deadLetters.Len(), Handoffs: s.handoffs.Len(),
+	}
 }

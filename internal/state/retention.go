@@ -22,7 +22,7 @@ func (s *State) Segments() []retention.Segment {
 	segments, end := make([]retention.Segment, len(s.retained.spans)), s.end
 	for i, span := range slices.Backward(s.retained.spans) {
 		segments[i] = retention.Segment{Base: span.base, End: end, Newest: time.UnixMilli(span.newest)}
-		if end = span.base; span.firstEntry != 0 {
+		if end = span.base - span.gap; span.firstEntry != 0 {
 			segments[i].FirstEntry = time.UnixMilli(span.firstEntry)
 		}
 	}
@@ -51,16 +51,20 @@ func (s *State) readings() []group.Reading {
 	return readings
 }
 
+// firstUnread returns the offset and the entry of the next message for a reader, if there is one.
+func (s *State) firstUnread(reading group.Reading) (int64, []consumequeue.Entry, error) {
+	oldest, _ := s.Bounds(reading.Queue)
+	return s.Entries(reading.Queue, max(oldest, reading.Offset), 1, nil)
+}
+
 // Claims returns what is unread, for package retention.
 func (s *State) Claims() ([]retention.Claim, error) {
 	first := map[[2]string]retention.Claim{}
-	var buffer [1]consumequeue.Entry
 	for _, reading := range s.readings() {
 		if reading.Released {
 			continue
 		}
-		oldest, _ := s.Bounds(reading.Queue)
-		_, unread, err := s.Entries(reading.Queue, max(oldest, reading.Offset), 1, buffer[:])
+		_, unread, err := s.firstUnread(reading)
 		if err != nil {
 			return nil, err
 		}
@@ -81,9 +85,15 @@ func (s *State) TrimBefore(base int64) (*record.Trim, error) {
 	}
 	unread := map[string]int64{}
 	for _, reading := range s.readings() {
-		oldest, _ := s.Bounds(reading.Queue)
-		if from := max(oldest, reading.Offset); reading.Group != "" && int(reading.Queue) < len(ends) && from < ends[reading.Queue] {
-			unread[reading.Group] += ends[reading.Queue] - from
+		if reading.Group == "" || int(reading.Queue) >= len(ends) {
+			continue
+		}
+		offset, _, err := s.firstUnread(reading)
+		if err != nil {
+			return nil, err
+		}
+		if offset < ends[reading.Queue] {
+			unread[reading.Group] += ends[reading.Queue] - offset
 		}
 	}
 	trim := &record.Trim{Base: base, Oldest: ends}

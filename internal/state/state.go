@@ -53,6 +53,7 @@ type State struct {
 	end         int64  // the position after it
 	latest      int64  // the latest time that any entry has had
 	membership  []byte // the data of the last membership entry
+	draining    bool
 	topics      topic.Table
 	groups      group.Table
 	halves      *txn.Table
@@ -90,6 +91,13 @@ func (s *State) Applied() uint64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.index
+}
+
+// End returns the position after the last entry applied.
+func (s *State) End() int64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.end
 }
 
 // Membership returns the data of the last membership entry applied, or nil.

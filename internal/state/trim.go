@@ -23,6 +23,7 @@ type retained struct {
 // span is what retention needs to know of a segment.
 type span struct {
 	base       int64
+	gap        int64 // how many positions were skipped before it
 	reach      int64 // the earliest position that its queue entries point to
 	newest     int64 // when a message was last stored or released in it
 	firstEntry int64 // when one first entered a queue
@@ -42,6 +43,7 @@ func (r *retained) oldestOf(queue consumequeue.ID) int64 {
 func (r *retained) code(c *codec.Codec) {
 	codec.Slice(c, &r.spans, func(s *span, c *codec.Codec) {
 		codec.Int(c, &s.base)
+		codec.Int(c, &s.gap)
 		c.Delta(&s.reach, s.base)
 		codec.Int(c, &s.newest)
 		codec.Int(c, &s.firstEntry)

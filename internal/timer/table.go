@@ -42,6 +42,9 @@ func (t *Table) Remove(ref record.TimerRef) (Timer, bool) {
 	return t.pending.Remove(Timer{TimerRef: ref})
 }
 
+// Len returns how many timers are pending.
+func (t *Table) Len() int { return t.pending.Len() }
+
 // All yields the timers in the order that they fire in.
 func (t *Table) All() iter.Seq[Timer] { return t.pending.From(Timer{}) }
 

@@ -121,7 +121,7 @@ func TestASecondBrokerOfTheSameNameGivesUp(t *testing.T) {
 	rig.Must(t, first.Start())
 	second, err := r.Broker(nil, first.NameServerAddr)
 	rig.Must(t, err)
-	if err := second.Start(); err == nil || !strings.Contains(second.Log(), "in use by the broker at "+first.BrokerAddr) {
+	if err := second.Start(); err == nil || !strings.Contains(second.Log(), "in use at "+first.BrokerAddr) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -36,7 +36,7 @@ func TestImportsPointDownTheTable(t *testing.T) {
 		if err != nil || !entry.IsDir() {
 			return err
 		}
-		if slices.Contains([]string{".git", "build", "test"}, dir) {
+		if slices.Contains([]string{".git", "build", "test", "internal/peer/kitex_gen"}, dir) {
 			return fs.SkipDir
 		}
 		found, _ := build.ImportDir(filepath.Join(root, dir), 0)
@@ -47,7 +47,7 @@ func TestImportsPointDownTheTable(t *testing.T) {
 			if strings.Contains(imported, "rocketmq-client-go") {
 				t.Errorf("%s imports the stock client, which stays out of the binary", dir)
 			}
-			if own, ok := strings.CutPrefix(imported, module); ok && slices.Index(order, own) <= slices.Index(order, dir) {
+			if own, ok := strings.CutPrefix(imported, module); ok && !strings.HasPrefix(own, dir+"/kitex_gen") && slices.Index(order, own) <= slices.Index(order, dir) {
 				t.Errorf("%s imports %s, which does not come after it", dir, own)
 			}
 		}

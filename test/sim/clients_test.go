@@ -39,7 +39,6 @@ type clients struct {
 	offsets  map[consumequeue.ID]int64
 	consumed map[history.Place]history.Entry
 	observed []history.Entry // by senders or consumers
-	trims    int
 }
 
 type transaction struct {
@@ -65,7 +64,7 @@ func (w *world) act() {
 		w.send, w.send, w.sendHalf, w.sendHalf, w.decide, w.decide, w.decide, w.answerCheck,
 		w.sendTimer, w.cancelTimer, w.fireTimers, w.consume, w.consume, w.consume, w.replayDeadLetters,
 	}
-	if !w.config.AsyncFlush { // There, offsets go backwards and jump, and contents could not be pieced together.
+	if !w.asyncFlush || w.brokers > 2 { // Under ASYNC_FLUSH, offsets go backwards and jump, and contents could not be pieced together.
 		actions = append(actions, w.retain)
 	}
 	actions[w.random.IntN(len(actions))]()
@@ -97,7 +96,8 @@ func (w *world) send() {
 		place := history.Place{Queue: history.Queue{Topic: m.Topic, ID: o.QueueID}, Offset: o.Offset}
 		w.history.Acknowledge(id, place)
 		w.observed = append(w.observed, entryOf(m, place))
-	})
+		w.stats["sends"]++
+	}, func() { w.history.Refuse(id) })
 }
 
 // sendHalf sometimes sends its half twice, as a client does whose first try timed out.
@@ -195,6 +195,18 @@ func (w *world) consume() {
 	})
 }
 
+// peek reads the end of a queue on any broker, as a client does while there is no master.
+func (w *world) peek() {
+	queue := w.someQueue()
+	if number, exists := w.replica.State().Topic(queue.Topic).Queue(queue.ID); exists {
+		oldest, end := w.replica.State().Bounds(number)
+		for _, d := range w.read(queue, max(oldest, end-3), 3) {
+			w.history.Observe(d.Entry)
+			w.observed = append(w.observed, d.Entry)
+		}
+	}
+}
+
 func (w *world) storeOffset(queue history.Queue, advance func(int64) int64) {
 	number, _ := w.replica.State().Topic(queue.Topic).Queue(queue.ID)
 	offset, _ := w.replica.State().Offset(group, number)
@@ -210,15 +222,15 @@ func (w *world) settle() {
 		for _, position := range w.openHalves() {
 			w.answerCheckOf(position)
 		}
-		w.must(w.replica.Step())
-		w.now = w.now.Add(grace)
+		w.quiesce()
+		w.now = w.now.Add(grace + 2*maxSkew)
 	}
 	if open := w.openHalves(); len(open) > 0 {
 		w.t.Fatalf("the halves at %v are still open", open)
 	}
-	w.now = w.now.Add(maxDelayMillis * time.Millisecond)
+	w.now = w.now.Add(maxDelayMillis*time.Millisecond + 2*maxSkew)
 	w.fireTimers()
-	w.must(w.replica.Step())
+	w.quiesce()
 }
 
 // firstCheckOf keeps a second answer from being on its way while the transaction may still commit.

@@ -29,7 +29,7 @@ func (w *world) retain() {
 		if w.must(err); len(trim.Discarded) > 0 {
 			w.t.Fatalf("retention would discard %v", trim.Discarded)
 		}
-		w.replica.Submit(record.Append(nil, trim), replica.Synced, func([]state.Outcome, error) { w.trims++ })
+		w.replica.Submit(record.Append(nil, trim), replica.Synced, func([]state.Outcome, error) { w.stats["cuts"]++ })
 	}
 	if plan.Seal {
 		w.replica.Submit(nil, replica.Sealing, func([]state.Outcome, error) {})

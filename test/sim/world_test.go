@@ -2,56 +2,61 @@ package sim
 
 import (
 	"errors"
-	"log/slog"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
-	"github.com/escrowmq/escrowmq/internal/vfs/simdisk"
 	"github.com/escrowmq/escrowmq/test/history"
 )
 
-const (
-	storeDir = "/store"
-	queues   = 3
-)
+const queues = 3
 
 var topics = []string{"orders", "payments", retryTopic}
 
-// world is one broker's store, and all that its clients remember.
+// setup is the shape of a broker group.
+type setup struct {
+	brokers                 int
+	asyncSlaves, asyncFlush bool
+}
+
+// world is one broker group, and all that its clients remember.
 type world struct {
-	t       *testing.T
-	random  *rand.Rand
-	now     time.Time
-	disk    *simdisk.Disk
-	config  replica.Config
-	replica *replica.Replica
+	setup
+	t      *testing.T
+	random *rand.Rand
+	now    time.Time
+	turn   int
+	stats  map[string]int
+
+	nodes       []*node
+	packets     []packet
+	lossPercent int
+	calm        bool  // no faults happen
+	mending     bool  // the group has lost a log or been forced, and is not yet whole again
+	damaged     *node // the last whose log was damaged
+	epoch       int64
+
+	replica *replica.Replica // the one that the client at hand is talking to
 	clients
 }
 
-func newWorld(t *testing.T, seed uint64, asyncFlush bool) *world {
-	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.UnixMilli(1_800_000_000_000), disk: simdisk.New()}
-	w.config = replica.Config{
-		Dir: storeDir, SegmentBytes: 4 << 10 << w.random.IntN(5), AsyncFlush: asyncFlush,
-		Now: func() time.Time { return w.now }, Log: slog.New(slog.DiscardHandler),
+func newWorld(t *testing.T, seed uint64, s setup, stats map[string]int) *world {
+	cryptotest.SetGlobalRandom(t, seed) // Raft's timeouts come from there.
+	w := &world{
+		setup: s, t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.UnixMilli(1_800_000_000_000),
+		stats: stats, clients: newClients(), mending: true,
 	}
-	w.clients = newClients()
+	segmentBytes := int64(4) << 10 << w.random.IntN(4)
+	for range s.brokers {
+		w.addNode(segmentBytes)
+	}
 	return w
-}
-
-// survives reports whether the power is still on. No other error may happen.
-func (w *world) survives(err error) bool {
-	w.t.Helper()
-	if err != nil && !errors.Is(err, simdisk.ErrPowerCut) {
-		w.t.Fatal(err)
-	}
-	return err == nil
 }
 
 func (w *world) must(err error) {
@@ -61,90 +66,126 @@ func (w *world) must(err error) {
 	}
 }
 
-// boot starts the broker, through any number of further power cuts while it recovers.
-func (w *world) boot() {
-	for {
-		if w.random.IntN(3) == 0 {
-			w.disk.CutPowerAfter(w.random.IntN(25))
+// master returns a node that takes itself for the master, or nil. There can be several.
+func (w *world) master() *node {
+	first := w.random.IntN(len(w.nodes))
+	for i := range w.nodes {
+		if n := w.nodes[(first+i)%len(w.nodes)]; w.isAwake(n) && n.replica.Status().Serving {
+			return n
 		}
-		w.config.Disk = w.disk
-		var err error
-		if w.replica, err = replica.Open(w.config); w.survives(err) && w.createTopics() {
-			w.disk.CutPowerAfter(-1)
-			if w.replica.Tick() == nil && w.replica.State().DoChores() == nil {
-				return
+	}
+	return nil
+}
+
+// isWhole reports whether every node is running, and is a member as it should be in the eyes of all.
+func (w *world) isWhole() bool {
+	for _, n := range w.nodes {
+		if !w.isAwake(n) || len(n.replica.Status().Members) != len(w.nodes) {
+			return false
+		}
+		for i, m := range n.replica.Status().Members {
+			if other := w.nodes[i].replica; other == nil || m.ID != other.Status().Self.ID || m.Voter != (i == 0 || !w.asyncSlaves) {
+				return false
 			}
 		}
-		w.disk = w.disk.Reboot(w.random)
+	}
+	return true
+}
+
+// run lets time pass, with clients at work and faults happening.
+func (w *world) run(turns int) {
+	for range turns {
+		if w.advance(); w.random.IntN(80) == 0 {
+			w.fault()
+		}
+		if master := w.master(); master != nil && w.random.IntN(3) > 0 {
+			w.replica = master.replica
+			w.act()
+		}
+		if n := w.nodes[w.random.IntN(len(w.nodes))]; w.isAwake(n) && w.random.IntN(10) == 0 {
+			w.replica = n.replica
+			w.peek()
+		}
 	}
 }
 
-func (w *world) createTopics() bool {
+// advance is one turn of the machines.
+func (w *world) advance() {
+	w.turn++
+	w.now = w.now.Add(time.Duration(w.random.IntN(100)) * time.Millisecond)
+	w.deliver()
+	for _, n := range w.nodes {
+		if w.isAwake(n) && w.random.IntN(4) == 0 {
+			w.check(n, n.replica.Tick())
+		}
+		if w.isAwake(n) && w.random.IntN(10) == 0 {
+			w.check(n, n.replica.State().DoChores())
+		}
+		if w.calm || w.random.IntN(2) == 0 {
+			w.step(n)
+		}
+	}
+	w.mending = w.mending && !w.isWhole()
+}
+
+// quiesce ends all faults, and waits until the group is whole and has applied all that its master was given.
+func (w *world) quiesce() {
+	w.t.Helper()
+	w.calm = true
+	defer func() { w.calm = false }()
+	w.heal(nil)
+	for _, n := range w.nodes {
+		n.disk.CutPowerAfter(-1)
+		n.idleUntil = 0
+	}
+	asked, flushed := false, false
+	for deadline := w.turn + 3000; w.turn < deadline; w.advance() {
+		master := w.master()
+		if master == nil || !w.isWhole() {
+			continue
+		}
+		if w.replica = master.replica; !asked {
+			asked = true
+			w.replica.Submit(nil, replica.Prompt, func(_ []state.Outcome, err error) { asked, flushed = err == nil, err == nil })
+		}
+		if flushed && !slices.ContainsFunc(w.nodes, func(n *node) bool { return n.replica.State().End() != w.replica.LogEnd() }) {
+			return
+		}
+	}
+	for _, n := range w.nodes {
+		if n.replica != nil {
+			w.t.Logf("node %d: %+v", n.id, *n.replica.Status())
+		} else {
+			w.t.Logf("node %d: %v, as %v", n.id, n.outcast, n.application)
+		}
+	}
+	w.t.Fatal("the group does not recover once the faults have stopped")
+}
+
+// begin founds the group, and gives the consumer group an offset in each topic so that it holds what it has not read.
+func (w *world) begin() {
+	w.quiesce()
 	for _, name := range append(slices.Clip(topics), deadTopic) {
 		settings := protocol.Topic{Name: name, ReadQueues: queues, WriteQueues: queues, Perm: protocol.PermReadWrite}
-		w.replica.Submit(record.Append(nil, &record.Topic{Topic: settings, IfAbsent: true}), replica.Synced, nil)
+		w.replica.Submit(record.Append(nil, &record.Topic{Topic: settings}), replica.Synced, nil)
 	}
-	if !w.survives(w.replica.Step()) {
-		return false
-	}
-	for _, name := range topics { // With an offset in each topic, the group holds what it has not read.
+	w.quiesce()
+	for _, name := range topics {
 		w.storeOffset(history.Queue{Topic: name}, func(offset int64) int64 { return offset })
 	}
-	return w.survives(w.replica.Step())
+	w.quiesce()
 }
 
-// runUntilDown drives load until the broker is cut off, killed or stopped.
-func (w *world) runUntilDown() {
-	w.disk.CutPowerAfter(w.random.IntN(300))
-	for w.survives(w.turn()) {
-		switch w.random.IntN(400) {
-		case 0: // kill -9, which leaves unsynced data for a later power cut to take
-			w.disk.CutPowerAfter(-1)
-			return
-		case 1:
-			w.survives(w.replica.Close())
-			w.disk = w.disk.Reboot(w.random)
-			return
-		}
-	}
-	w.disk = w.disk.Reboot(w.random)
-}
-
-func (w *world) turn() error {
-	w.now = w.now.Add(time.Duration(w.random.IntN(200)) * time.Millisecond)
-	switch n := w.random.IntN(20); {
-	case n < 4:
-		return w.replica.Step()
-	case n == 4:
-		return w.replica.Tick()
-	case n == 5:
-		return w.replica.State().DoChores()
-	default:
-		w.act()
-		return nil
-	}
-}
-
-// submit calls stored if the record is acknowledged.
-func (w *world) submit(r record.Record, stored func(state.Outcome)) {
+// submit calls stored if the record is acknowledged, and any of refused if it is said for certain not to be stored.
+func (w *world) submit(r record.Record, stored func(state.Outcome), refused ...func()) {
 	w.replica.Submit(record.Append(nil, r), replica.Prompt, func(outcomes []state.Outcome, err error) {
-		if w.survives(err) {
+		if err == nil {
 			w.must(outcomes[0].Err)
 			stored(outcomes[0])
+		} else if errors.Is(err, replica.ErrNotMaster) && len(refused) > 0 {
+			refused[0]()
 		}
 	})
-}
-
-// loseIndexes deletes each file outside the CommitLog folder with some probability.
-func (w *world) loseIndexes(probability float64) {
-	dir := filepath.Join(storeDir, replica.IndexFolder)
-	names, err := w.disk.List(dir)
-	w.must(err)
-	for _, name := range names {
-		if w.random.Float64() < probability {
-			w.must(w.disk.Remove(filepath.Join(dir, name)))
-		}
-	}
 }
 
 // delivery is a message as a consumer gets it.

@@ -1,0 +1,54 @@
+package nameserver
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+)
+
+// ListBrokers returns what all the NameServers that can be reached know of the brokers of a name.
+// It fails if none can be, or if one that can be does not answer.
+func ListBrokers(ctx context.Context, nameServers []string, name string) (all protocol.BrokerList, err error) {
+	ctx, cancel := context.WithTimeout(ctx, WarmUp+callTimeout)
+	defer cancel()
+	var (
+		calls               sync.WaitGroup
+		mu                  sync.Mutex
+		unreached, failures []error
+	)
+	for _, address := range nameServers {
+		calls.Go(func() {
+			var list protocol.BrokerList
+			conn, err := remoting.Dial(ctx, address)
+			if err == nil {
+				defer conn.Close()
+				err = ask(ctx, conn, name, &list)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if all.Brokers = append(all.Brokers, list.Brokers...); conn == nil {
+				unreached = append(unreached, err)
+			} else {
+				failures = append(failures, err)
+			}
+		})
+	}
+	if calls.Wait(); len(unreached) == len(nameServers) {
+		failures = unreached
+	}
+	return all, errors.Join(failures...)
+}
+
+func ask(ctx context.Context, conn *remoting.Conn, name string, list *protocol.BrokerList) error {
+	reply, err := conn.Call(ctx, remoting.NewRequest(protocol.ListBrokers, nil, remoting.Text("brokerName", name)))
+	if err == nil {
+		err = protocol.Refusal(reply)
+	}
+	if err == nil {
+		err = protocol.DecodeBody(reply, list)
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+package nameserver
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+// route returns the live groups' shares of a topic. With foresee, a topic that
+// no broker has is routed as it will be once a send has created it.
+func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for _, g := range t.groups {
+		for _, b := range g {
+			if _, exists := b.topics[topic]; exists || b.isNamed(topic) {
+				foresee = false
+			}
+		}
+	}
+
+	var route protocol.Route
+	for _, name := range slices.Sorted(maps.Keys(t.groups)) {
+		g := t.groups[name]
+		latest := g.best(func(*broker) bool { return true })
+		if share, ok := latest.share(topic, foresee); ok && len(g.addresses(now)) > 0 {
+			route.Brokers = append(route.Brokers, protocol.RouteBroker{Cluster: latest.Cluster, Name: name, Addresses: g.addresses(now)})
+			route.Queues = append(route.Queues, protocol.RouteQueues{
+				BrokerName: name, ReadQueues: share.ReadQueues, WriteQueues: share.WriteQueues, Perm: share.Perm,
+			})
+		}
+	}
+	return route
+}
+
+// best returns the chosen broker with the latest claim to be master, or nil.
+func (g group) best(chosen func(*broker) bool) (best *broker) {
+	rank := map[bool]int{true: 1}
+	for _, b := range g {
+		if chosen(b) && (best == nil || cmp.Or(cmp.Compare(b.Epoch, best.Epoch), cmp.Compare(b.MasterTerm, best.MasterTerm),
+			cmp.Compare(rank[b.IsMaster], rank[best.IsMaster]), cmp.Compare(best.ID, b.ID)) > 0) {
+			best = b
+		}
+	}
+	return best
+}
+
+// addresses always has id 0 while any of the group is alive, since producers drop a group without it:
+// if the master is gone, a slave stands in and forwards. Slaves are listed only while they are
+// connected, since one dead address keeps the Go client from heartbeating to the others.
+func (g group) addresses(now time.Time) map[int64]string {
+	isConnected := func(b *broker) bool { return b.isLive(now) && b.connection != nil }
+	master := cmp.Or(g.best(isConnected), g.best(func(b *broker) bool { return b.isLive(now) }))
+	if master == nil {
+		return nil
+	}
+	if master.GroupAddress != "" {
+		return map[int64]string{protocol.MasterID: master.GroupAddress}
+	}
+	addresses := map[int64]string{protocol.MasterID: master.Address}
+	for id, b := range g {
+		if b != master && isConnected(b) && b.Epoch == master.Epoch {
+			addresses[cmp.Or(id, master.ID)] = b.Address // The broker with id 0 takes the master's.
+		}
+	}
+	return addresses
+}
+
+// share returns b's part of a topic: one that it has, or one that clients expect it to have.
+func (b *broker) share(topic string, foresee bool) (protocol.Topic, bool) {
+	share, exists := b.topics[topic]
+	if !exists {
+		queues, perm := int32(0), protocol.PermReadWrite
+		switch {
+		case b.isNamed(topic), strings.HasPrefix(topic, protocol.RetryPrefix): // The latter is asked for before the group's first heartbeat.
+			queues = 1
+		case b.Draining:
+		case topic == protocol.AutoCreateTopic:
+			queues, perm = b.AutoCreateQueues, perm|protocol.PermInherit
+		case foresee && protocol.IsGroupTopic(topic):
+			queues = 1
+		case foresee && protocol.CheckTopicName(topic) == nil:
+			queues = min(protocol.DefaultQueues, b.AutoCreateQueues)
+		}
+		share, exists = protocol.Topic{ReadQueues: queues, WriteQueues: queues, Perm: perm}, queues > 0
+	}
+	if b.Draining {
+		share.Perm &^= protocol.PermWrite
+	}
+	return share, exists
+}
+
+// isNamed reports whether a topic is one by which admin libraries find b.
+func (b *broker) isNamed(topic string) bool { return topic == b.Cluster || topic == b.Name }
