@@ -1,10 +1,11 @@
-// Package admin looks after an EscrowMQ cluster: its topics, consumer groups, dead letters and timers.
+// Package admin looks after an EscrowMQ cluster: its brokers, topics, consumer groups, dead letters and timers.
 //
 // An operation asks the NameServers for the master of each broker group, and then asks every one
 // of those. A master that fails does not keep the others from being asked: the operation returns
 // what they did, beside an error that holds a *BrokerError for each failure. Repeating it is safe.
 //
-// A broker group that the NameServers no longer list is not asked.
+// A broker group that has dropped out of the routes fails with ErrNoMaster for as long as a NameServer
+// remembers it, which is a day, unless it was draining when it left.
 package admin
 
 import (
@@ -73,6 +74,12 @@ func (c *Client) call(ctx context.Context, address string, request *remoting.Com
 // ask is call for EscrowMQ's own requests, which have JSON bodies.
 func (c *Client) ask(ctx context.Context, m Master, code int32, body, answer any) error {
 	return c.call(ctx, m.Address, remoting.NewRequest(code, protocol.EncodeBody(body)), answer)
+}
+
+// askOne is ask, failing as onEach does.
+func (c *Client) askOne(ctx context.Context, m Master, code int32, body, answer any) error {
+	_, err := onEach([]Master{m}, func(m Master) error { return c.ask(ctx, m, code, body, answer) })
+	return err
 }
 
 // onEach does something on every master in turn, and returns the names of those where it succeeded.

@@ -15,6 +15,9 @@ var (
 	ErrNoGroup      = errors.New("no broker knows the consumer group")
 	ErrTopicDiffers = errors.New("the topic exists with another number of queues")
 	ErrNoMaster     = errors.New("it has no master")
+	ErrNoBroker     = errors.New("no NameServer knows the brokerName")
+	ErrHasMaster    = errors.New("the broker group has a master")
+	ErrLastGroup    = errors.New("no other broker group could take the sends")
 )
 
 // errSkipped tells onEach that a master had nothing to do, which is neither success nor failure.

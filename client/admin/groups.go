@@ -102,7 +102,7 @@ func (c *Client) ReleaseGroup(ctx context.Context, group, topic string) (release
 	if topic == "" {
 		masters, err = c.clusterMasters(ctx)
 	} else {
-		masters, err = c.Masters(ctx, topic)
+		masters, err = c.mastersOrMissing(ctx, topic)
 	}
 	if err != nil {
 		return nil, err

@@ -40,9 +40,32 @@ func (c *Client) Masters(ctx context.Context, topic string) ([]Master, error) {
 	return nil, fmt.Errorf("%w %q", ErrNoTopic, topic)
 }
 
+// mastersOrMissing is Masters, and with no address the groups of their clusters that have dropped
+// out of the routes, since any of those may have the topic.
+func (c *Client) mastersOrMissing(ctx context.Context, topic string) ([]Master, error) {
+	masters, err := c.Masters(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	listings, err := c.listings(ctx, "")
+	if err != nil && !refusedWith(err, protocol.Unsupported) { // RocketMQ's NameServers remember nothing.
+		return nil, err
+	}
+	for _, l := range listings {
+		b := l.latest()
+		isRouted := slices.ContainsFunc(masters, func(m Master) bool { return m.Name == b.Name })
+		isNeighbour := slices.ContainsFunc(masters, func(m Master) bool { return m.Cluster == b.Cluster })
+		lacksTopic := b.Live && topic != b.Cluster
+		if isNeighbour && !isRouted && !lacksTopic && !l.isRetired() {
+			masters = append(masters, Master{Cluster: b.Cluster, Name: b.Name})
+		}
+	}
+	return masters, nil
+}
+
 // clusterMasters relies on every broker being in the route of its cluster's name.
 func (c *Client) clusterMasters(ctx context.Context) ([]Master, error) {
-	masters, err := c.Masters(ctx, c.config.Cluster)
+	masters, err := c.mastersOrMissing(ctx, c.config.Cluster)
 	if errors.Is(err, ErrNoTopic) {
 		err = fmt.Errorf("%w %q", ErrNoCluster, c.config.Cluster)
 	}

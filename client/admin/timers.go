@@ -11,7 +11,7 @@ import (
 type Cancellation struct {
 	// Cancelled counts the messages that will now never be delivered.
 	Cancelled int `json:"cancelled"`
-	// TooLate means that every broker group in the topic's route answered, and none had such a timer pending.
+	// TooLate means that every broker group that may have the topic answered, and none had such a timer pending.
 	TooLate bool `json:"tooLate"`
 	// Brokers names the broker groups that answered.
 	Brokers []string `json:"brokers"`
@@ -23,7 +23,7 @@ func (c *Client) CancelTimers(ctx context.Context, topic, key string) (result Ca
 	if key == "" {
 		return result, errors.New("a timer's key cannot be empty")
 	}
-	masters, err := c.Masters(ctx, topic)
+	masters, err := c.mastersOrMissing(ctx, topic)
 	if err != nil {
 		return result, err
 	}

@@ -28,21 +28,28 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, queues int) ([]s
 			return nil, fmt.Errorf("%w: %s has %d on %s", ErrTopicDiffers, topic, m.Queues, m.Name)
 		}
 	}
-	request := remoting.NewRequest(protocol.UpdateTopic, nil,
-		remoting.Text("topic", topic),
-		remoting.Text("defaultTopic", protocol.AutoCreateTopic),
-		remoting.Int("readQueueNums", queues),
-		remoting.Int("writeQueueNums", queues),
-		remoting.Int("perm", protocol.PermReadWrite),
-		remoting.Text("topicFilterType", "SINGLE_TAG"),
-		remoting.Text("order", "false"),
-	)
+	if queues != int(int32(queues)) {
+		return nil, fmt.Errorf("a topic cannot have %d queues", queues)
+	}
+	settings := protocol.Topic{Name: topic, ReadQueues: int32(queues), WriteQueues: int32(queues), Perm: protocol.PermReadWrite}
 	return onEach(masters, func(m Master) error {
 		if has[m.Name] {
 			return nil
 		}
-		return c.call(ctx, m.Address, request, nil)
+		return c.saveTopic(ctx, m, settings)
 	})
+}
+
+func (c *Client) saveTopic(ctx context.Context, m Master, topic protocol.Topic) error {
+	return c.call(ctx, m.Address, remoting.NewRequest(protocol.UpdateTopic, nil,
+		remoting.Text("topic", topic.Name),
+		remoting.Text("defaultTopic", protocol.AutoCreateTopic),
+		remoting.Int("readQueueNums", topic.ReadQueues),
+		remoting.Int("writeQueueNums", topic.WriteQueues),
+		remoting.Int("perm", topic.Perm),
+		remoting.Text("topicFilterType", "SINGLE_TAG"),
+		remoting.Text("order", "false"),
+	), nil)
 }
 
 // SetTopicExpiry sets how long the messages sent to a topic from now on may wait for a consumer
@@ -52,7 +59,7 @@ func (c *Client) SetTopicExpiry(ctx context.Context, topic string, expiry time.D
 	if expiry != 0 && expiry < time.Millisecond {
 		return nil, fmt.Errorf("an expiry must be 0, for never, or at least 1ms, not %v", expiry)
 	}
-	masters, err := c.Masters(ctx, topic)
+	masters, err := c.mastersOrMissing(ctx, topic)
 	if err != nil {
 		return nil, err
 	}

@@ -71,6 +71,15 @@ func advice(err error) string {
 		return "Check the name. A group is known once one of its consumers has connected."
 	case errors.Is(err, admin.ErrTopicDiffers):
 		return "Give that number with --queues, or choose another name."
+	case errors.Is(err, admin.ErrNoBroker):
+		return "Check the name: 'escrowmq cluster status' lists the broker groups."
+	case errors.Is(err, admin.ErrHasMaster):
+		return "Nothing needs forcing. To change the master, use 'escrowmq cluster switchover'."
+	case errors.Is(err, admin.ErrLastGroup):
+		return "Start a broker with another brokerName first."
+	case errors.Is(err, admin.ErrNoMaster):
+		return "See 'escrowmq cluster status'. Start that group's brokers or promote one, then run the command again.\n" +
+			"If the group is gone for good, restarting the NameServers one by one makes them forget it."
 	case ofBroker && !refused:
 		return "Check that broker, then run the command again; repeating it is safe."
 	default:

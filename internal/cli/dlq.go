@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +73,7 @@ func newDLQReplayCommand() *cobra.Command {
 
 func newDLQPurgeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "purge GROUP", Short: "Drop dead letters for good", Example: "  escrowmq dlq purge billing --until 30d"}
-	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask for confirmation")
+	yes := yesFlag(cmd)
 	return asDLQVerb(cmd, func(ctx context.Context, client *admin.Client, out output, s admin.Selection) error {
 		if !*yes {
 			var newest int64
@@ -98,20 +97,4 @@ func reportTaken(out output, verb string, count int, err error) error {
 		return err
 	}
 	return errors.Join(err, out.sentence(map[string]int{strings.ToLower(verb): count}, "%s %s.", verb, counted(count, "dead letter")))
-}
-
-// confirm asks a question on standard error. The end of the input, or an interrupt, is a no.
-func confirm(cmd *cobra.Command, question string) bool {
-	cmd.PrintErr(printable(question), " [y/N] ")
-	answers := make(chan string, 1)
-	go func() { // A read cannot be interrupted, so this may last until the process ends.
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-cmd.Context().Done():
-		return false
-	}
 }

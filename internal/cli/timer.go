@@ -30,7 +30,7 @@ With --json, "tooLate" tells the two apart.`,
 		result, err := client.CancelTimers(ctx, topic, key)
 		if result.TooLate {
 			err = fmt.Errorf("too late: no timer of %s with the key %q is pending on %s\n"+
-				"It has fired, was cancelled before or never existed, unless a broker group that is down has it",
+				"It has fired, was cancelled before or never existed",
 				topic, key, strings.Join(result.Brokers, ", "))
 		}
 		if result.Cancelled == 0 && !out.asJSON {
