@@ -122,6 +122,6 @@ func holdings(status admin.DrainStatus) (left []string) {
 	add(status.OpenHalves, "open transaction", "")
 	add(status.Timers, "timer", "")
 	add(status.DeadLetters, "dead letter", " to replay or purge")
-	add(status.Handoffs, "message", " kept for the consumer whose filter matches")
+	add(status.Handoffs, "handoff", "")
 	return left
 }

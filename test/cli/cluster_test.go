@@ -78,12 +78,16 @@ func (c *cluster) command(args ...string) *exec.Cmd {
 // run returns what a command prints. It must exit with code, and its two outputs together must hold want.
 func (c *cluster) run(input string, code int, want string, args ...string) (stdout string) {
 	c.t.Helper()
+	return c.expect(c.command(args...), input, code, want)
+}
+
+func (c *cluster) expect(cmd *exec.Cmd, input string, code int, want string) (stdout string) {
+	c.t.Helper()
 	var out, errs strings.Builder
-	cmd := c.command(args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &out, &errs
 	err := cmd.Run()
 	if cmd.ProcessState.ExitCode() != code || !strings.Contains(out.String()+errs.String(), want) {
-		c.t.Fatalf("%q: %v; want the exit code %d and %q in:\n%s%s", args, err, code, want, &out, &errs)
+		c.t.Fatalf("%q: %v; want the exit code %d and %q in:\n%s%s", cmd.Args[1:], err, code, want, &out, &errs)
 	}
 	return out.String()
 }

@@ -25,6 +25,12 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		"topic set missing --expiry 30m":         "escrowmq topic create",
 		"topic set orders":                       "give --expiry",
 		"topic set orders --expiry 1us":          "at least 1ms",
+		"cluster status nobody":                  "Check the name",
+		"cluster status --cluster Other":         "with --cluster",
+		"cluster switchover":                     "Usage: escrowmq cluster switchover",
+		"cluster switchover broker-a":            "no such slave",
+		"cluster promote broker-a first":         "a number from 0 up",
+		"cluster remove broker-a 0":              "switch over first",
 		"topic create empty --queues 0":          "1 to 1024 queues",
 	} {
 		c.fails(want, strings.Fields(line)...)

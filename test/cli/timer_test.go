@@ -42,3 +42,17 @@ func TestUnreachableBrokerIsNeverTooLate(t *testing.T) {
 		t.Errorf("printed %s", printed)
 	}
 }
+
+func TestGroupThatLeftTheRoutesIsMissed(t *testing.T) {
+	c := startCluster(t)
+	c.a.setTimer("on-a", anHour)
+	c.b.bury(keyed("order-1"))
+	rig.Must(t, c.a.server.Stop())
+
+	const blame = "broker broker-a: it has no master"
+	if printed := c.fails(blame, "timer", "cancel", topic, "on-a", "--json"); !strings.Contains(printed, `"tooLate": false`) {
+		t.Errorf("printed %s", printed)
+	}
+	c.fails(blame, "dlq", "list", group)
+	c.fails(blame, "group", "show", group)
+}
