@@ -90,6 +90,9 @@ func (n *node) apply(ctx context.Context, others []protocol.ListedBroker, why re
 	if i := slices.IndexFunc(others, func(b protocol.ListedBroker) bool { return b.IsMaster && b.Epoch == latest.Epoch }); i >= 0 {
 		others[0], others[i] = others[i], others[0]
 	}
+	if i := slices.IndexFunc(others, func(b protocol.ListedBroker) bool { return b.Address != n.badSource }); i > 0 {
+		others[0], others[i] = others[i], others[0]
+	}
 	for _, b := range others {
 		if b.Epoch < latest.Epoch { // It is about to find that it has been replaced.
 			continue
@@ -107,6 +110,10 @@ func (n *node) apply(ctx context.Context, others []protocol.ListedBroker, why re
 		n.replica, err = replica.Join(n.replicaConfig(false), why, application, admission, func(name string, part commitlog.Extent) ([]byte, error) {
 			return n.peers.Read(ctx, b.PeerAddress, name, part.Start, part.Size)
 		})
+		if _, damaged := errors.AsType[*commitlog.CorruptionError](err); damaged {
+			n.badSource = b.Address
+			return fmt.Errorf("the copy of the log of %s is damaged, and so may be that log: %w", b.Address, err)
+		}
 		return err
 	}
 	return cmp.Or(failure, errors.New("none of its brokers is running"))

@@ -40,6 +40,7 @@ type node struct {
 	self      replica.Member
 	storeHost netip.AddrPort // as message ids give it
 	peers     *peer.Client
+	badSource string // the broker whose log it last copied in vain
 
 	replica   *replica.Replica
 	state     *state.State

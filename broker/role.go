@@ -47,9 +47,9 @@ func (n *node) supervise(ctx context.Context) error {
 		case order := <-n.orders:
 			order()
 		case <-ticker.C:
-			if damage := n.replica.Damage(); damage != nil && n.othersCanGoOn() {
+			if damage := n.replica.Damage(); damage != nil && n.isDispensable() {
 				status := n.replica.Status()
-				return &replica.Outcast{Reason: damage.Error(), Damaged: true, Group: status.Group}
+				return &replica.Outcast{Reason: damage.Error(), Damaged: true, Group: status.Group, Epoch: status.Epoch()}
 			}
 		case <-ctx.Done():
 			return nil
@@ -139,13 +139,12 @@ func (n *node) handOver() {
 	}
 }
 
-// othersCanGoOn reports whether this broker can give up its log without leaving its group short of one.
-func (n *node) othersCanGoOn() (can bool) {
-	if status := n.replica.Status(); !status.Serving {
-		return status.Leader.ID != 0 && status.Leader.ID != status.Self.ID
-	}
-	_, err := n.successor(replica.AnyBroker)
-	return err == nil
+func (n *node) isDispensable() (is bool) {
+	_ = n.replica.Do(func() error { // A replica that has stopped is not.
+		is = n.replica.IsDispensable()
+		return nil
+	})
+	return is
 }
 
 // info is what the NameServers are told.

@@ -1,6 +1,8 @@
 package commitlog
 
 import (
+	"errors"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/escrowmq/escrowmq/internal/vfs"
@@ -40,7 +42,9 @@ func openHardState(disk vfs.FS, dir string) (hardStateFile, error) {
 	var h hardStateFile
 	path := filepath.Join(dir, hardStateName)
 	data, err := vfs.ReadFile(disk, path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return h, &CorruptionError{File: path, Reason: "the file is missing"}
+	} else if err != nil {
 		return h, err
 	}
 	if !decodeBlock(data, &h.block) {

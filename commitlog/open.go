@@ -110,7 +110,9 @@ func (l *Log) recover(log *slog.Logger) (err error) {
 	segment := l.open()
 	s := newScanner(l.file, segment, segment.start())
 	for e := (Entry{}); err == nil; {
-		e, err = s.next(e.Data)
+		if e, err = s.next(e.Data); err == nil {
+			l.noteWaypoint(e, s.at)
+		}
 	}
 	if !errors.Is(err, errNoFrame) {
 		return err

@@ -87,3 +87,56 @@ func TestANameIsRefusedToASecondLiveBroker(t *testing.T) {
 		t.Errorf("after the lease: %v", err)
 	}
 }
+
+func member(id int64, epoch int64, term uint64, isMaster bool) protocol.Registration {
+	r := registration("a", 8, "t")
+	r.Broker.ID, r.Broker.Address = id, fmt.Sprint("host", id)
+	r.Broker.Epoch, r.Broker.MasterTerm, r.Broker.IsMaster = epoch, term, isMaster
+	return r
+}
+
+func wantAddresses(t *testing.T, routes *table, want string) {
+	t.Helper()
+	if got := fmt.Sprint(routes.route("t", false, epoch).Brokers[0].Addresses); got != want {
+		t.Errorf("the addresses are %s, want %s", got, want)
+	}
+}
+
+func TestTheLatestMasterIsID0(t *testing.T) {
+	wantAddresses(t, tableOf(t, member(0, 0, 2, true), member(1, 0, 2, false)), "map[0:host0 1:host1]")
+	wantAddresses(t, tableOf(t, member(0, 0, 2, true), member(1, 0, 3, false), member(2, 0, 3, true)), "map[0:host2 1:host1 2:host0]")
+	wantAddresses(t, tableOf(t, member(0, 0, 9, true), member(1, 5, 3, true)), "map[0:host1]")
+}
+
+func TestID0OutlastsTheMaster(t *testing.T) {
+	routes := tableOf(t, member(0, 0, 2, true), member(1, 0, 2, false))
+	routes.disconnect("host0", false, epoch)
+	wantAddresses(t, routes, "map[0:host1]")
+	routes.disconnect("host1", false, epoch)
+	wantAddresses(t, routes, "map[0:host0]")
+}
+
+func TestAGroupAddressStandsForAll(t *testing.T) {
+	master := member(0, 0, 2, true)
+	master.Broker.GroupAddress = "front:1"
+	wantAddresses(t, tableOf(t, master, member(1, 0, 2, false)), "map[0:front:1]")
+}
+
+func TestAnotherHistoryOfTheSameNameIsRefused(t *testing.T) {
+	stranger := member(1, 0, 2, true)
+	stranger.Broker.Group = "other"
+	if err := tableOf(t, member(0, 0, 2, true)).register(stranger, "stranger", epoch); err == nil {
+		t.Error("it was taken")
+	}
+}
+
+func TestADrainingGroupIsOfferedToConsumersOnly(t *testing.T) {
+	draining := registration("a", 8, "t")
+	draining.Broker.Draining = true
+	routes := tableOf(t, draining)
+	if perm := routes.route("t", false, epoch).Queues[0].Perm; perm != protocol.PermRead {
+		t.Errorf("its perm is %d", perm)
+	}
+	wantRoute(t, routes, "TBW102", false, 0, "")
+	wantRoute(t, routes, "new", true, 0, "")
+}

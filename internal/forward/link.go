@@ -37,6 +37,7 @@ type link struct {
 	upstream     *upstream
 	local        remoting.Handler
 	detach       func()
+	gaveUpAt     time.Time // on connecting, if it has not connected since
 
 	backlog backlog // requests to pass on again
 }
@@ -96,16 +97,18 @@ func (l *link) catchUp() {
 
 // pass passes on the backlog and then request, if there is one.
 func (l *link) pass(request *remoting.Command) {
-	var deadline time.Time
-	for {
+	for deadline := l.gaveUpAt; ; {
 		if !l.isConnected() {
-			if deadline.IsZero() {
+			// The requests that have queued up behind one that waited in vain do not each wait again.
+			if deadline.IsZero() || time.Since(deadline) > patience {
 				deadline = time.Now().Add(patience)
 			}
 			if !l.connect(deadline) {
+				l.gaveUpAt = deadline
 				l.refuse(append(l.backlog.takeAll(), request)...)
 				return
 			}
+			l.gaveUpAt = time.Time{}
 		}
 		if earlier := l.backlog.takeFirst(); earlier != nil {
 			if !l.dispatch(earlier) {
@@ -123,7 +126,7 @@ func (l *link) isConnected() bool {
 
 // connect leaves the old route for the current one, and waits if that leads nowhere.
 func (l *link) connect(deadline time.Time) bool {
-	for !l.ended.Load() && time.Now().Before(deadline) {
+	for first := true; !l.ended.Load() && (first || time.Now().Before(deadline)); first = false {
 		if l.upstream != nil {
 			l.upstream.leave()
 		}
@@ -133,7 +136,7 @@ func (l *link) connect(deadline time.Time) bool {
 			if l.enter() {
 				return true
 			}
-			wait = retryPause
+			wait = min(wait, retryPause)
 		}
 		select {
 		case <-l.route.replaced:

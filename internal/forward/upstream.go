@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,14 +17,18 @@ import (
 // needs far less, and one that has gone silent must not hold up its clients for longer.
 const grace = 250 * time.Millisecond
 
+// maxSilence is longer than a master keeps a write waiting, and shorter than a stock producer waits for it.
+const maxSilence = 2250 * time.Millisecond
+
 var errMasterLost = protocol.Errorf(protocol.Unavailable, "the master was lost while it had this request; a write may have been stored")
 
 // upstream is a link's connection to the master.
 type upstream struct {
-	link     *link
-	conn     *remoting.Conn
-	awaited  sync.WaitGroup // the requests in flight, other than repeatable ones
-	rejected atomic.Bool    // the other end is not the master
+	link            *link
+	conn            *remoting.Conn
+	awaited         sync.WaitGroup // the requests in flight, other than repeatable ones
+	asked, answered atomic.Int64   // count those
+	rejected        atomic.Bool    // the other end is not the master
 }
 
 // dial connects a link to its route's master, or returns nil.
@@ -36,17 +41,32 @@ func dial(l *link) *upstream {
 	}
 	u, replaced := &upstream{link: l, conn: remoting.NewConn(socket)}, l.route.replaced
 	go u.conn.Run(u.fromMaster) //nolint:errcheck // The requests in flight are given the error.
-	go func() {
-		select {
-		case <-replaced:
-			time.AfterFunc(grace, func() { _ = socket.Close() })
-		case <-u.conn.Done():
-		}
-	}()
+	go u.watch(socket, replaced)
 	origin := l.origin
 	origin.Via = l.board.address
 	u.conn.Notify(remoting.NewRequest(protocol.Relay, protocol.EncodeBody(origin)))
 	return u
+}
+
+// watch cuts the connection soon after its route has been replaced, or when the master has stopped answering.
+func (u *upstream) watch(socket net.Conn, replaced <-chan struct{}) {
+	ticker := time.NewTicker(grace)
+	defer ticker.Stop()
+	for answered, silence := int64(0), time.Duration(0); ; {
+		select {
+		case <-ticker.C:
+			if latest := u.answered.Load(); latest != answered || latest == u.asked.Load() {
+				answered, silence = latest, 0
+			} else if silence += grace; silence >= maxSilence {
+				_ = socket.Close()
+			}
+		case <-replaced:
+			time.AfterFunc(grace, func() { _ = socket.Close() })
+			return
+		case <-u.conn.Done():
+			return
+		}
+	}
 }
 
 func (u *upstream) isOpen() bool { return !u.rejected.Load() && u.conn.IsOpen() }
@@ -66,8 +86,10 @@ func (u *upstream) relay(request *remoting.Command) bool {
 	var kept *remoting.Command
 	if treatment.Repeatable {
 		kept = request.Clone()
+		kept.Fields = slices.DeleteFunc(kept.Fields, func(f remoting.Field) bool { return f.Key == "commitOffset" }) // It will be stale.
 	} else if !treatment.MisreadsRefusals { // which may never be answered
 		u.awaited.Add(1)
+		u.asked.Add(1)
 	}
 	to, opaque := l.client.Responder(request), request.Opaque
 	u.conn.Go(request, func(reply *remoting.Command, err error) {
@@ -83,6 +105,7 @@ func (u *upstream) relay(request *remoting.Command) bool {
 			protocol.Refuse(to, errMasterLost)
 		}
 		if kept == nil && !treatment.MisreadsRefusals {
+			u.answered.Add(1)
 			u.awaited.Done()
 		}
 	})

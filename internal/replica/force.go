@@ -10,9 +10,9 @@ import (
 	"github.com/escrowmq/escrowmq/commitlog"
 )
 
-// forcedGap is what is skipped after a promotion that may have lost writes.
-// Nothing bounds how far behind the survivor was, so it is a terabyte.
-const forcedGap = 1 << 40
+// forcedGap is what is skipped after a promotion that may have lost writes. Nothing bounds how far behind
+// the survivor was, so it is a terabyte or more; and two survivors that are both promoted should differ.
+func forcedGap(epoch int64) int64 { return (4 + epoch%1024) << 38 }
 
 // HasEveryWrite reports whether this replica is sure to hold all that its group has acknowledged:
 // that is so if nothing could have been committed without it. It returns the other voters too.
@@ -55,8 +55,9 @@ func (r *Replica) Force() error {
 		if err != nil {
 			return err
 		}
+		epoch := max(r.members.Epoch()+1, r.config.Now().UnixMilli())
 		if !lossless {
-			r.gap = forcedGap
+			r.gap = forcedGap(epoch)
 			if err := r.syncGap(); err != nil {
 				return err
 			}
@@ -64,9 +65,7 @@ func (r *Replica) Force() error {
 
 		alone := r.members
 		alone.Members, alone.Version = []Member{r.config.Self.as(true)}, alone.Version+r.log.LastIndex()-r.state.Applied()
-		alone.Forks = append(slices.Clip(alone.Forks), Fork{
-			Epoch: max(r.members.Epoch()+1, r.config.Now().UnixMilli()), Position: r.state.End(),
-		})
+		alone.Forks = append(slices.Clip(alone.Forks), Fork{Epoch: epoch, Position: r.state.End()})
 		data, err := proto.Marshal(alone.change())
 		if err != nil {
 			return err
@@ -82,4 +81,19 @@ func (r *Replica) Force() error {
 		r.config.Log.Warn("made master by force", "epoch", alone.Epoch(), "mayHaveLostWrites", !lossless)
 		return r.startNode()
 	})
+}
+
+// endsInDecree reports whether the last entry founded or forced the group. Such an entry is committed
+// by being written, and is known by being a membership entry that begins its term: no election leads to one.
+func (r *Replica) endsInDecree() (bool, error) {
+	last := r.log.LastIndex()
+	if last <= r.hard.Commit {
+		return false, nil
+	}
+	entries, err := r.log.Entries(last, last+1, 0)
+	if err != nil || entries[0].Kind != commitlog.KindMembership {
+		return false, err
+	}
+	before, err := r.log.Term(last - 1)
+	return before < entries[0].Term, err
 }

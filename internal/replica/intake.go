@@ -269,6 +269,9 @@ func (in *intake) dismiss(cause error, chosen func(*batch) bool) {
 			dismissed, b.waiters = append(dismissed, b.waiters...), nil
 		}
 	}
+	if in.gathering.isEmpty() { // It will never be taken, so it must not count as stuck.
+		in.gathering.ticks, in.gathering.urgency = 0, Lazy
+	}
 	in.room.Broadcast()
 	in.mu.Unlock()
 	fail(dismissed, cause)

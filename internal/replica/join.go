@@ -18,7 +18,7 @@ import (
 // admitted. Unless it was merely behind, it takes a new id and joins as a learner, to get a vote only
 // once it has caught up.
 
-// copyingName marks a log folder whose copy is not known to be whole. It holds the Straggler, as JSON.
+// copyingName marks a log folder whose copy is not known to be whole. It holds the Outcast, as JSON.
 const copyingName = "copying"
 
 // Outcast is the error of a replica that cannot go on with the log that it has.
@@ -31,9 +31,16 @@ type Outcast struct {
 	Group     string // if it is known
 	Epoch     int64
 	Straggler Straggler
+
+	// Once it has been admitted, how far the disposal of its old log has got.
+	Aside    string
+	KeepFrom int64
+	Cleared  bool
 }
 
-func (o *Outcast) Error() string { return "this broker must copy its group's log: " + o.Reason }
+func (o *Outcast) Error() string {
+	return "this broker must copy its group's log: " + cmp.Or(o.Reason, "its store was empty")
+}
 
 func (r *Replica) outcast(reason string, removed bool) *Outcast {
 	status := r.Status()
@@ -49,17 +56,21 @@ func checkNotCopying(config *Config) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	why := &Outcast{Reason: "its last copy was not finished"}
-	if json.Unmarshal(data, &why.Straggler) != nil {
-		why.Straggler = Straggler{}
+	var why Outcast
+	if err == nil {
+		err = json.Unmarshal(data, &why)
 	}
-	return why
+	if err != nil {
+		why = Outcast{Reason: fmt.Sprintf("its last copy was not finished, and the record of that cannot be read: %v", err), Damaged: true}
+	}
+	return &why
 }
 
 // Application asks for a place in a group.
 type Application struct {
 	Member Member
 	Group  string // if the applicant was in one
+	Epoch  int64  // likewise
 	Lacks  uint64 // see Straggler
 }
 
@@ -78,6 +89,9 @@ var ErrRefused = errors.New("refused")
 func (r *Replica) Admit(a Application) (Admission, error) {
 	if a.Group != "" && a.Group != r.members.Group {
 		return Admission{}, fmt.Errorf("%w: the store belongs to another broker group of the same name", ErrRefused)
+	}
+	if a.Epoch > r.members.Epoch() {
+		return Admission{}, errors.New("this broker has missed a forced promotion")
 	}
 	old, taken := r.members.WithBrokerID(a.Member.BrokerID)
 	sameHost := r.member(old.ID).PeerAddress == a.Member.PeerAddress
@@ -125,7 +139,7 @@ func (r *Replica) ReadFile(name string, part commitlog.Extent) ([]byte, error) {
 
 // NewApplication returns the application of a store that is empty or, given why, an outcast.
 func NewApplication(config Config, why Outcast) Application {
-	a := Application{Member: config.Self, Group: why.Group, Lacks: why.Straggler.Lacks}
+	a := Application{Member: config.Self, Group: why.Group, Epoch: why.Epoch, Lacks: why.Straggler.Lacks}
 	a.Member.ID = cmp.Or(why.Straggler.ID, newID())
 	return a
 }
@@ -133,26 +147,7 @@ func NewApplication(config Config, why Outcast) Application {
 // Join replaces the store's log with a copy of the master's, and opens it.
 func Join(config Config, why Outcast, a Application, admission Admission, read func(string, commitlog.Extent) ([]byte, error)) (*Replica, error) {
 	disk, marker := config.Disk, filepath.Join(config.logDir(), copyingName)
-	keepFrom := why.keepFrom(admission.Forks)
-	if checkNotCopying(&config) != nil { // What is there now is no more than a part of a copy.
-		keepFrom = commitlog.KeepNothing
-	}
-	aside := filepath.Join(config.Dir, "set-aside-"+config.Now().UTC().Format("20060102-150405.000"))
-	if keepFrom != commitlog.KeepNothing {
-		config.Log.Warn("setting the old log aside; delete it when it is no longer wanted",
-			"folder", aside, "fromPosition", keepFrom, "reason", why.Reason)
-	}
-
-	straggler, err := json.Marshal(why.Straggler)
-	if err == nil {
-		err = disk.MakeDir(config.logDir())
-	}
-	if err == nil {
-		err = vfs.WriteFile(disk, marker, straggler)
-	}
-	if err == nil {
-		err = commitlog.Clear(disk, config.logDir(), keepFrom, aside)
-	}
+	err := clearLog(&config, why, admission.Forks)
 	if err == nil {
 		err = clearFolder(disk, config.indexDir())
 	}
@@ -174,6 +169,39 @@ func Join(config Config, why Outcast, a Application, admission Admission, read f
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+// clearLog marks the log folder as being copied, and empties it. It can be tried again at any point
+// without deleting what it meant to set aside, or setting aside a part of a copy.
+func clearLog(config *Config, why Outcast, forks []Fork) error {
+	if earlier, resumed := errors.AsType[*Outcast](checkNotCopying(config)); resumed {
+		why = *earlier
+	}
+	if why.Aside == "" {
+		why.Aside, why.KeepFrom = "set-aside-"+config.Now().UTC().Format("20060102-150405.000"), why.keepFrom(forks)
+	}
+	aside := filepath.Join(config.Dir, why.Aside)
+	if why.Cleared {
+		why.KeepFrom = commitlog.KeepNothing
+	} else if why.KeepFrom != commitlog.KeepNothing {
+		config.Log.Warn("setting the old log aside; delete it when it is no longer wanted",
+			"folder", aside, "fromPosition", why.KeepFrom, "reason", why.Reason)
+	}
+	mark := func() error {
+		data, err := json.Marshal(why)
+		if err != nil {
+			return err
+		}
+		return vfs.WriteFile(config.Disk, filepath.Join(config.logDir(), copyingName), data)
+	}
+	if err := errors.Join(config.Disk.MakeDir(config.logDir()), mark()); err != nil {
+		return err
+	}
+	if err := commitlog.Clear(config.Disk, config.logDir(), why.KeepFrom, aside); err != nil {
+		return err
+	}
+	why.Cleared = true
+	return mark()
 }
 
 // keepFrom returns the position from which an outcast's log may have something that its group's lacks.

@@ -109,7 +109,26 @@ func (r *Replica) Successor(brokerID int64) (Member, error) {
 // Transfer starts to hand over to a successor. Writes are refused until Status
 // shows either another master, or this one serving again because the attempt failed.
 func (r *Replica) Transfer(to Member) {
+	if r.node.BasicStatus().RaftState != raft.StateLeader { // Raft would pass it on to a master that is not expecting it.
+		return
+	}
 	r.node.TransferLeader(to.ID)
 	r.transferring = r.node.BasicStatus().LeadTransferee != raft.None
 	r.publish()
+}
+
+// IsDispensable reports whether the group could admit this replica again if it gave up its log now.
+func (r *Replica) IsDispensable() bool {
+	if status := r.Status(); !status.Serving { // Only a master knows who is alive.
+		return !status.Self.Voter && status.Leader.ID != raft.None
+	}
+	voters, fit := 0, 0
+	for _, p := range r.Progress() {
+		if p.Voter {
+			if voters++; p.CaughtUp && p.ID != r.hard.ID {
+				fit++
+			}
+		}
+	}
+	return 2*fit > voters || voters == 2 && fit == 1
 }

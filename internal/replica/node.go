@@ -29,6 +29,11 @@ func (r *Replica) startNode() (err error) {
 	// The hard state is written after the entries, so it may lag them. But whatever was
 	// applied had been committed, and so was the entry that founded the group.
 	r.hard.Commit = max(r.hard.Commit, r.state.Applied(), min(1, r.log.LastIndex()))
+	if decreed, err := r.endsInDecree(); err != nil {
+		return err
+	} else if decreed {
+		r.hard.Commit = r.log.LastIndex()
+	}
 	if r.hard.Term < r.log.LastTerm() {
 		r.hard.Term, r.hard.Vote = r.log.LastTerm(), raft.None
 	}

@@ -135,6 +135,20 @@ func TestWritersHearOfAStalledDiskBeforeStockClientsGiveUp(t *testing.T) {
 	})
 }
 
+func TestWritesResumeAfterAStallThatOnlyAFlushWaitedOut(t *testing.T) {
+	running(t, func(t *testing.T, r *Replica, disk *slowDisk, _ <-chan error) {
+		disk.latency.Store(int64(time.Minute))
+		submit(r, Prompt)
+		synctest.Wait()
+		if err := r.Flush(); !errors.Is(err, ErrOverdue) {
+			t.Errorf("got %v", err)
+		}
+		disk.latency.Store(0)
+		time.Sleep(time.Minute)
+		must(t, <-submit(r, Prompt))
+	})
+}
+
 func TestAFailedWriteStopsTheReplicaForGood(t *testing.T) {
 	running(t, func(t *testing.T, r *Replica, disk *slowDisk, ended <-chan error) {
 		disk.CutPowerAfter(1)

@@ -116,6 +116,9 @@ func (w *world) promote(n *node) {
 	}
 	if sure, others, _ := n.replica.HasEveryWrite(); sure && len(others) == 1 && n.replica.Status().Leader.ID == 0 {
 		w.mending = true
+		if w.random.IntN(2) == 0 {
+			n.disk.CutPowerAfter(w.random.IntN(8))
+		}
 		_ = n.replica.Force()
 		w.stats["promotions"]++
 	}
