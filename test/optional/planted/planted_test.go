@@ -1,0 +1,63 @@
+// Package planted shows that the simulation can fail: it plants bugs, one at a time, and expects each to be found.
+package planted
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/escrowmq/escrowmq/test/optional"
+	"github.com/escrowmq/escrowmq/test/rig"
+)
+
+func TestMain(m *testing.M) { optional.Main(m, "to compile the store several times") }
+
+var bugs = map[string]struct{ test, file, right, wrong string }{
+	"a write is acknowledged before it is synced": {
+		"TestALoneBroker", "internal/replica/ready.go", "r.mustSync || !r.runsAheadOfSync() ||", "r.mustSync ||",
+	},
+	"a writer is matched by index alone": {
+		"TestGroups", "internal/replica/intake.go", "if b.term == term && b.index == index {", "if len(outcomes) >= w.first+w.count {",
+	},
+	"a voter runs ahead of its syncs": {
+		"TestGroups", "internal/replica/ready.go", "r.config.AsyncFlush && r.isOnlyVoter()", "r.config.AsyncFlush",
+	},
+	"a forced master keeps its epoch": {
+		"TestGroups", "internal/replica/membership.go", "return m.Forks[len(m.Forks)-1].Epoch", "return 0",
+	},
+	"retention forgets the bodies that queues point back to": {
+		"TestALoneBroker", "internal/state/trim.go", "s.retained.keep = min(s.retained.keep, span.reach)", "_ = span",
+	},
+}
+
+func TestTheSimulationFindsPlantedBugs(t *testing.T) {
+	root, err := rig.Checkout()
+	rig.Must(t, err)
+	t.Setenv("SIM_SEEDS", "3000")
+	for name, bug := range bugs {
+		t.Run(name, func(t *testing.T) {
+			path, dir := filepath.Join(root, bug.file), t.TempDir()
+			source, err := os.ReadFile(path)
+			rig.Must(t, err)
+			if strings.Count(string(source), bug.right) != 1 {
+				t.Fatalf("%s does not have exactly one %q", bug.file, bug.right)
+			}
+			buggy, overlay := filepath.Join(dir, "buggy.go"), filepath.Join(dir, "overlay.json")
+			replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{path: buggy}})
+			rig.Must(t, err)
+			rig.Must(t, os.WriteFile(overlay, replacements, 0o600))
+			rig.Must(t, os.WriteFile(buggy, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600))
+
+			simulation := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-failfast", "-run", bug.test, "./test/sim")
+			simulation.Dir = root
+			output, _ := simulation.CombinedOutput()
+			if !strings.Contains(string(output), "--- FAIL: "+bug.test+"/seed=") {
+				t.Fatalf("the bug was not found:\n%s", output)
+			}
+			t.Logf("%.400s", output)
+		})
+	}
+}
