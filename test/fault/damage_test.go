@@ -1,7 +1,6 @@
 package fault
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,22 +36,6 @@ func storeVictim(t *testing.T, server *rig.Server, half bool, followingBytes int
 	}
 }
 
-// flip changes one bit of the text where it lies in the log, and returns that segment's path.
-func flip(t *testing.T, server *rig.Server, text string) string {
-	t.Helper()
-	for _, path := range segments(t, server) {
-		data, err := os.ReadFile(path)
-		rig.Must(t, err)
-		if at := bytes.Index(data, []byte(text)); at >= 0 {
-			data[at] ^= 0x08
-			rig.Must(t, os.WriteFile(path, data, 0o644))
-			return path
-		}
-	}
-	t.Fatalf("no segment holds %q", text)
-	return ""
-}
-
 // pullError returns the error that a pull of the victim must get.
 func pullError(t *testing.T, server *rig.Server) string {
 	t.Helper()
@@ -65,7 +48,7 @@ func pullError(t *testing.T, server *rig.Server) string {
 
 func wantFileAndPosition(t *testing.T, report, segment string) {
 	t.Helper()
-	wantMention(t, report, filepath.Base(segment))
+	rig.WantMention(t, report, filepath.Base(segment))
 	if !namesPosition.MatchString(report) {
 		t.Fatalf("no position is named in: %s", report)
 	}
@@ -75,7 +58,7 @@ func wantFileAndPosition(t *testing.T, report, segment string) {
 func wantStartOrPullToFail(t *testing.T, server *rig.Server, segment string) {
 	t.Helper()
 	if err := server.Start(); err != nil {
-		wantFileAndPosition(t, refusal(t, err), segment)
+		wantFileAndPosition(t, rig.Refusal(t, err), segment)
 	} else {
 		wantFileAndPosition(t, pullError(t, server), segment)
 	}
@@ -93,10 +76,10 @@ func TestFlippedByteInASealedSegment(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server := startServer(t, eventful)
-			storeVictim(t, server, test.half, 4*segmentBytes)
+			server := startServer(t, rig.Eventful)
+			storeVictim(t, server, test.half, 4*rig.SmallSegment)
 			rig.Must(t, server.Stop())
-			segment := flip(t, server, test.text)
+			segment := server.Flip(t, test.text)
 
 			rig.Must(t, server.Start())
 			wantFileAndPosition(t, pullError(t, server), segment)
@@ -126,20 +109,20 @@ func TestFlippedByteInTheOpenSegment(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server := startServer(t, eventful)
+			server := startServer(t, rig.Eventful)
 			storeVictim(t, server, false, test.followingBytes)
 			rig.Must(t, test.end(server))
-			wantStartOrPullToFail(t, server, flip(t, server, inProperty))
+			wantStartOrPullToFail(t, server, server.Flip(t, inProperty))
 		})
 	}
 }
 
 func TestMissingSegmentIsNotPassedOver(t *testing.T) {
 	t.Parallel()
-	server := startServer(t, eventful)
-	storeVictim(t, server, false, 4*segmentBytes)
+	server := startServer(t, rig.Eventful)
+	storeVictim(t, server, false, 4*rig.SmallSegment)
 	rig.Must(t, server.Stop())
-	rig.Must(t, os.Remove(segments(t, server)[1]))
+	rig.Must(t, os.Remove(server.Segments(t)[1]))
 	harmAllButTheLog(t, server, os.RemoveAll)
-	wantMention(t, refusal(t, server.Start()), ".log")
+	rig.WantMention(t, rig.Refusal(t, server.Start()), ".log")
 }

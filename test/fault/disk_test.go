@@ -9,6 +9,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/rig"
+	"github.com/escrowmq/escrowmq/test/rig/load"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
 
@@ -54,7 +55,7 @@ func TestShortDiskRefusesSendsAndResumesUnaided(t *testing.T) {
 
 	// There is still room for decisions and offsets.
 	client.Do(open.Commit())
-	wantConsumed(t, server.NameServerAddr, accepted)
+	load.WantConsumed(t, server.NameServerAddr, accepted)
 	client.AwaitDeleted(topic, 1)
 	rig.Eventually(t, send)
 	rig.Must(t, server.Stop())

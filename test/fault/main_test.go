@@ -1,31 +1,19 @@
 package fault
 
 import (
-	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/escrowmq/escrowmq/test/rig"
+	"github.com/escrowmq/escrowmq/test/rig/load"
 )
 
 const (
-	topic        = "orders"
-	group        = "shop"
-	segmentBytes = 64 << 10
+	topic = load.Topic
+	group = load.Group
 )
-
-// eventful are settings under which segments are sealed and transactions checked all the time.
-var eventful = rig.Settings{
-	"mappedFileSizeCommitLog":  strconv.Itoa(segmentBytes),
-	"transactionTimeOut":       "100",
-	"transactionCheckInterval": "100",
-	"transactionCheckMax":      "1000",
-}
 
 func TestMain(m *testing.M) {
 	rig.DefaultParallel(8)
@@ -76,29 +64,4 @@ func rerunUnder(t *testing.T, namespace string, wrapper ...string) {
 	if output, err := rerun.CombinedOutput(); err != nil {
 		t.Fatalf("%v:\n%s", err, output)
 	}
-}
-
-// refusal returns what a server printed on refusing to start.
-func refusal(t *testing.T, startErr error) string {
-	t.Helper()
-	exit, ok := errors.AsType[*rig.ExitError](startErr)
-	if !ok || exit.Code <= 0 || strings.Contains(exit.Log, "goroutine ") {
-		t.Fatalf("starting gave %v, want an orderly refusal", startErr)
-	}
-	return exit.Log
-}
-
-func wantMention(t *testing.T, text, word string) {
-	t.Helper()
-	if !strings.Contains(text, word) {
-		t.Fatalf("%q is not mentioned in: %s", word, text)
-	}
-}
-
-// segments returns the paths of the CommitLog's files, oldest first.
-func segments(t *testing.T, server *rig.Server) []string {
-	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(server.StoreDir, "commitlog", "*.log"))
-	rig.Must(t, err)
-	return paths
 }

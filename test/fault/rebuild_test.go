@@ -81,7 +81,7 @@ func TestCommitLogIsTheWholeTruth(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server := startServer(t, eventful)
+			server := startServer(t, rig.Eventful)
 			wire.Dial(t, server.BrokerAddr).CreateTopic("created", 5, protocol.PermReadWrite)
 			open := slices.Concat(populate(t, server, "created"), populate(t, server, "auto-created"))
 			before := []view{look(t, server, "created"), look(t, server, "auto-created")}
@@ -169,14 +169,14 @@ func wantOpen(t *testing.T, server *rig.Server, open []wire.Half) {
 // Stock consumers await no reply to their offsets, and the broker may be idle afterwards.
 func TestUnawaitedOffsetsReachTheLogByThemselves(t *testing.T) {
 	t.Parallel()
-	server := startServer(t, eventful)
+	server := startServer(t, rig.Eventful)
 	client := wire.Dial(t, server.BrokerAddr)
 	client.Send(wire.Message{Topic: topic, Body: "order"})
 	client.Notify(wire.WriteOffset(group, topic, 0, 1))
 
 	// A copy of the log is what a kill would leave.
 	rig.Eventually(t, func() error {
-		twin := newServer(t, eventful)
+		twin := newServer(t, rig.Eventful)
 		rig.Must(t, os.CopyFS(filepath.Join(twin.StoreDir, "commitlog"), os.DirFS(filepath.Join(server.StoreDir, "commitlog"))))
 		rig.Must(t, twin.Start())
 		offset := wire.Dial(t, twin.BrokerAddr).GroupOffset(group, topic, 0)

@@ -12,13 +12,14 @@ import (
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/rig"
+	"github.com/escrowmq/escrowmq/test/rig/load"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
 
 func TestWhatIsOwedOutlivesRetentionAndARebuild(t *testing.T) {
 	t.Parallel()
 	const read, unread, timers, halves, failing = 300, 100, "timers", "halves", "failing"
-	server := startServer(t, eventful.With(rig.Settings{"fileReservedTime": "2s", "retentionSchedule": "@every 1s"}))
+	server := startServer(t, rig.Eventful.With(rig.Settings{"fileReservedTime": "2s", "retentionSchedule": "@every 1s"}))
 	client := wire.Dial(t, server.BrokerAddr)
 	fill := func(n int) (bodies []string) {
 		for i := range n {
@@ -37,10 +38,10 @@ func TestWhatIsOwedOutlivesRetentionAndARebuild(t *testing.T) {
 	fill(read)
 	client.Do(wire.WriteOffset(group, topic, 0, read))
 
-	first := segments(t, server)[0]
+	first := server.Segments(t)[0]
 	client.AwaitDeleted(topic, read)
 	rig.Eventually(t, func() error {
-		if slices.Contains(segments(t, server), first) {
+		if slices.Contains(server.Segments(t), first) {
 			return fmt.Errorf("%s is still there", first)
 		}
 		return nil
@@ -88,5 +89,5 @@ func TestWhatIsOwedOutlivesRetentionAndARebuild(t *testing.T) {
 	if client.CancelTimers(timers, "distant") != 1 {
 		t.Fatal("the distant timer is no longer pending")
 	}
-	wantConsumed(t, server.NameServerAddr, backlog)
+	load.WantConsumed(t, server.NameServerAddr, backlog)
 }

@@ -21,7 +21,7 @@ func TestOneBrokerForEachFolder(t *testing.T) {
 	client.Send(wire.Message{Topic: topic, Body: "before"})
 
 	second := newServer(t, rig.Settings{"storePathRootDir": first.StoreDir})
-	wantMention(t, refusal(t, second.Start()), first.StoreDir)
+	rig.WantMention(t, rig.Refusal(t, second.Start()), first.StoreDir)
 	client.Send(wire.Message{Topic: topic, Body: "after"})
 
 	// A kill leaves no lock behind.
@@ -56,7 +56,7 @@ func TestRocketMQStoreIsRefusedAndLeftUntouched(t *testing.T) {
 			t.Parallel()
 			server := newServer(t, nil)
 			rig.Must(t, os.CopyFS(server.StoreDir, store))
-			wantMention(t, refusal(t, server.Start()), "RocketMQ")
+			rig.WantMention(t, rig.Refusal(t, server.Start()), "RocketMQ")
 			if got, want := listing(t, os.DirFS(server.StoreDir)), listing(t, store); !maps.Equal(got, want) {
 				t.Fatalf("the folder holds %.20q, want %.20q", got, want)
 			}
@@ -86,7 +86,7 @@ func TestListeningBeyondLoopbackMustBeAskedFor(t *testing.T) {
 		return
 	}
 	everywhere := rig.Settings{"bindAddress": "0.0.0.0", "brokerIP1": "127.0.0.1"}
-	wantMention(t, refusal(t, newServer(t, everywhere).Start()), "allowAnonymous")
+	rig.WantMention(t, rig.Refusal(t, newServer(t, everywhere).Start()), "allowAnonymous")
 
 	server := startServer(t, everywhere.With(rig.Settings{"allowAnonymous": "true"}))
 	wire.Dial(t, server.BrokerAddr).Send(wire.Message{Topic: topic, Body: "order"})

@@ -79,7 +79,7 @@ func TestCancelRacedAgainstFiring(t *testing.T) {
 	accepted := func(request *remoting.Command) bool {
 		reply := client.Call(request)
 		if reply.Code != protocol.Success {
-			wantMention(t, reply.Remark, "too late")
+			rig.WantMention(t, reply.Remark, "too late")
 		}
 		return reply.Code == protocol.Success
 	}

@@ -12,8 +12,8 @@ import (
 // acknowledgement or observation. A commit that the broker has not acknowledged may be missing.
 func (h *History) Check(contents []Entry) error { return h.check(contents, false) }
 
-// CheckSettled is Check for when every open transaction has been asked about and answered,
-// so that every committed message must be in its queue.
+// CheckSettled is Check for when every open transaction has been asked about and answered and every
+// timer has fired, so that every committed message and every acknowledged timer must be in its queue.
 func (h *History) CheckSettled(contents []Entry) error { return h.check(contents, true) }
 
 func (h *History) check(contents []Entry, settled bool) error {

@@ -8,13 +8,15 @@ package history
 import (
 	"fmt"
 	"hash/crc32"
+	"path"
 	"sync"
 )
 
 // Queue names a queue.
 type Queue struct {
-	Topic string
-	ID    int32
+	Broker string // the name of its group, where there can be several
+	Topic  string
+	ID     int32
 }
 
 // Place is where a message lies.
@@ -23,7 +25,9 @@ type Place struct {
 	Offset int64
 }
 
-func (p Place) String() string { return fmt.Sprintf("%s/%d@%d", p.Queue.Topic, p.Queue.ID, p.Offset) }
+func (p Place) String() string {
+	return fmt.Sprintf("%s/%d@%d", path.Join(p.Queue.Broker, p.Queue.Topic), p.Queue.ID, p.Offset)
+}
 
 // Entry is a message as it was read from a queue.
 type Entry struct {
@@ -48,6 +52,7 @@ type Counts struct {
 	Acknowledged int // sends
 	Committed    int
 	RolledBack   int
+	Timers       int // acknowledged
 }
 
 // History is safe for concurrent use. Its zero value is empty and ready.
@@ -86,6 +91,15 @@ func (h *History) Acknowledge(id string, place Place) {
 		a.durable = true
 		h.claims = append(h.claims, claim{id, place, a.bodySum})
 		h.counts.Acknowledged++
+		return !a.half
+	})
+}
+
+// AcknowledgeTimer records the receipt for a delayed message, which is then owed like a committed one.
+func (h *History) AcknowledgeTimer(id string) {
+	h.update(id, "acknowledged as a timer", func(a *attempt) bool {
+		a.outcome = Committed
+		h.counts.Timers++
 		return !a.half
 	})
 }

@@ -119,3 +119,15 @@ func TestACallerThatContradictsItselfPanics(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAcknowledgedTimerIsOwedOnceAllHasSettled(t *testing.T) {
+	h := new(History)
+	h.Send("timer", []byte("timer"))
+	h.AcknowledgeTimer("timer")
+	if err := errors.Join(h.Check(nil), h.CheckSettled([]Entry{entry("timer", 0)})); err != nil {
+		t.Fatal(err)
+	}
+	if h.CheckSettled(nil) == nil {
+		t.Fatal("a timer that never fired went unnoticed")
+	}
+}

@@ -10,12 +10,16 @@ import (
 	"strings"
 )
 
+// BrokerName is the brokerName of a broker whose Settings give none.
+const BrokerName = "broker-a"
+
 // Server is a NameServer, a broker or both, in one process. It does not run until Start.
 type Server struct {
 	process
 
 	NameServerAddr string // empty for a broker alone
 	BrokerAddr     string // empty for a NameServer alone
+	PeerAddr       string // where an EscrowMQ broker listens for the rest of its group
 	StoreDir       string // the broker's storePathRootDir
 }
 
@@ -33,11 +37,12 @@ func (s Settings) With(more Settings) Settings {
 // configureBroker writes s's broker.conf and returns its path.
 func (s *Server) configureBroker(p ports, settings Settings) (string, error) {
 	settings = Settings{
-		"brokerName":       "broker-a",
+		"brokerName":       BrokerName,
 		"listenPort":       strconv.Itoa(p.broker),
 		"storePathRootDir": filepath.Join(s.dir, "store"),
 	}.With(settings)
 	s.BrokerAddr, s.StoreDir = loopback+":"+settings["listenPort"], settings["storePathRootDir"]
+	s.PeerAddr = address(p.replication)
 	return s.writeSettings("broker.conf", settings)
 }
 

@@ -2,8 +2,10 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -11,6 +13,17 @@ import (
 // Patience is how long a test waits for something that must happen. It exceeds the
 // slowest cycles of the stock clients and of RocketMQ, which take 30 s.
 const Patience = 50 * time.Second
+
+// SmallSegment is the size of a segment under the Eventful settings.
+const SmallSegment = 64 << 10
+
+// Eventful are settings under which segments are sealed and transactions checked all the time.
+var Eventful = Settings{
+	"mappedFileSizeCommitLog":  strconv.Itoa(SmallSegment),
+	"transactionTimeOut":       "100",
+	"transactionCheckInterval": "100",
+	"transactionCheckMax":      "1000",
+}
 
 // ForTest returns a Rig that ends with the test, and shows its logs if that fails.
 func ForTest(t testing.TB) *Rig {
@@ -48,6 +61,24 @@ func Within(t testing.TB, limit time.Duration, condition func() error) {
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
 	Must(t, Wait(ctx, condition))
+}
+
+// Refusal returns what a server printed on refusing to start.
+func Refusal(t testing.TB, startErr error) string {
+	t.Helper()
+	exit, ok := errors.AsType[*ExitError](startErr)
+	if !ok || exit.Code <= 0 || strings.Contains(exit.Log, "goroutine ") {
+		t.Fatalf("starting gave %v, want an orderly refusal", startErr)
+	}
+	return exit.Log
+}
+
+// WantMention ends the test unless text has the word.
+func WantMention(t testing.TB, text, word string) {
+	t.Helper()
+	if !strings.Contains(text, word) {
+		t.Fatalf("%q is not mentioned in: %s", word, text)
+	}
 }
 
 // DefaultParallel replaces the default of "go test -parallel", which is the number of cores
