@@ -1,6 +1,8 @@
 package commitlog
 
 import (
+	"errors"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/escrowmq/escrowmq/internal/vfs"
@@ -14,9 +16,9 @@ type HardState struct {
 	Term   uint64
 	Vote   uint64
 	Commit uint64
-	// AheadOfSync is set while the replica acknowledges writes before they are synced.
-	// Found set at a start, it means that acknowledged writes may be gone.
-	AheadOfSync bool
+	// Gap is how many positions and offsets may have been given out for writes that the log lacks. It is set
+	// while writes are acknowledged before they are synced, and when a replica is made master by force.
+	Gap int64
 }
 
 // hardStateFile is rewritten in place, which is atomic since it fits in a sector.
@@ -40,7 +42,9 @@ func openHardState(disk vfs.FS, dir string) (hardStateFile, error) {
 	var h hardStateFile
 	path := filepath.Join(dir, hardStateName)
 	data, err := vfs.ReadFile(disk, path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return h, &CorruptionError{File: path, Reason: "the file is missing"}
+	} else if err != nil {
 		return h, err
 	}
 	if !decodeBlock(data, &h.block) {

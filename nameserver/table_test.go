@@ -26,7 +26,7 @@ func registration(name string, autoCreateQueues int32, topics ...string) protoco
 func tableOf(t *testing.T, registrations ...protocol.Registration) *table {
 	routes := newTable(slog.New(slog.DiscardHandler))
 	for _, r := range registrations {
-		if err := routes.register(r, epoch); err != nil {
+		if err := routes.register(r, r.Broker.Address, epoch); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -67,7 +67,7 @@ func TestTheRouteIsWrittenAsTheGoClientNeedsIt(t *testing.T) {
 func TestAnExpiredBrokersTopicIsNotOfferedElsewhere(t *testing.T) {
 	routes := tableOf(t, registration("a", 8, "t"), registration("b", 8))
 	renewal := protocol.Registration{Broker: registration("b", 8).Broker}
-	if err := routes.register(renewal, epoch.Add(lease-1)); err != nil {
+	if err := routes.register(renewal, "b:1", epoch.Add(lease-1)); err != nil {
 		t.Fatal(err)
 	}
 	wantRoute(t, routes, "t", true, lease-1, "a×2")
@@ -78,12 +78,65 @@ func TestAnExpiredBrokersTopicIsNotOfferedElsewhere(t *testing.T) {
 func TestANameIsRefusedToASecondLiveBroker(t *testing.T) {
 	routes, twin := tableOf(t, registration("a", 8, "t")), registration("a", 8)
 	twin.Broker.Address = "elsewhere:1"
-	if err := routes.register(twin, epoch); err == nil || !strings.Contains(err.Error(), "a:1") {
+	if err := routes.register(twin, "twin", epoch); err == nil || !strings.Contains(err.Error(), "a:1") {
 		t.Errorf("got %v", err)
 	}
-	routes.unregister(twin.Broker, epoch)
+	routes.disconnect("twin", true, epoch)
 	wantRoute(t, routes, "t", false, 0, "a×2")
-	if err := routes.register(twin, epoch.Add(lease)); err != nil {
+	if err := routes.register(twin, "twin", epoch.Add(lease)); err != nil {
 		t.Errorf("after the lease: %v", err)
 	}
+}
+
+func member(id int64, epoch int64, term uint64, isMaster bool) protocol.Registration {
+	r := registration("a", 8, "t")
+	r.Broker.ID, r.Broker.Address = id, fmt.Sprint("host", id)
+	r.Broker.Epoch, r.Broker.MasterTerm, r.Broker.IsMaster = epoch, term, isMaster
+	return r
+}
+
+func wantAddresses(t *testing.T, routes *table, want string) {
+	t.Helper()
+	if got := fmt.Sprint(routes.route("t", false, epoch).Brokers[0].Addresses); got != want {
+		t.Errorf("the addresses are %s, want %s", got, want)
+	}
+}
+
+func TestTheLatestMasterIsID0(t *testing.T) {
+	wantAddresses(t, tableOf(t, member(0, 0, 2, true), member(1, 0, 2, false)), "map[0:host0 1:host1]")
+	wantAddresses(t, tableOf(t, member(0, 0, 2, true), member(1, 0, 3, false), member(2, 0, 3, true)), "map[0:host2 1:host1 2:host0]")
+	wantAddresses(t, tableOf(t, member(0, 0, 9, true), member(1, 5, 3, true)), "map[0:host1]")
+}
+
+func TestID0OutlastsTheMaster(t *testing.T) {
+	routes := tableOf(t, member(0, 0, 2, true), member(1, 0, 2, false))
+	routes.disconnect("host0", false, epoch)
+	wantAddresses(t, routes, "map[0:host1]")
+	routes.disconnect("host1", false, epoch)
+	wantAddresses(t, routes, "map[0:host0]")
+}
+
+func TestAGroupAddressStandsForAll(t *testing.T) {
+	master := member(0, 0, 2, true)
+	master.Broker.GroupAddress = "front:1"
+	wantAddresses(t, tableOf(t, master, member(1, 0, 2, false)), "map[0:front:1]")
+}
+
+func TestAnotherHistoryOfTheSameNameIsRefused(t *testing.T) {
+	stranger := member(1, 0, 2, true)
+	stranger.Broker.Group = "other"
+	if err := tableOf(t, member(0, 0, 2, true)).register(stranger, "stranger", epoch); err == nil {
+		t.Error("it was taken")
+	}
+}
+
+func TestADrainingGroupIsOfferedToConsumersOnly(t *testing.T) {
+	draining := registration("a", 8, "t")
+	draining.Broker.Draining = true
+	routes := tableOf(t, draining)
+	if perm := routes.route("t", false, epoch).Queues[0].Perm; perm != protocol.PermRead {
+		t.Errorf("its perm is %d", perm)
+	}
+	wantRoute(t, routes, "TBW102", false, 0, "")
+	wantRoute(t, routes, "new", true, 0, "")
 }
