@@ -230,7 +230,7 @@ func (p *parser) between(operator token, subject *node, negated bool) *node {
 	return n
 }
 
-// contain parses the rest of CONTAINS or one of its like. Their NOT is not a negation of the whole
+// contain parses the rest of CONTAINS, STARTSWITH or ENDSWITH. Their NOT is not a negation of the whole
 // condition: both forms are false for a missing property.
 func (p *parser) contain(subject *node, contains func(s, part string) bool, negated bool) *node {
 	n := p.condition(opContain, subject)
