@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,7 @@ func traitsOf(m *message.Message, group string) (t traits) {
 	for name, value := range m.Properties.All() {
 		switch name {
 		case message.PropertyTag:
-			t.tag = value
+			t.tag = cmp.Or(value, t.tag) // as filters read it
 		case message.PropertyID:
 			t.id = value
 		case message.PropertyDelayLevel:
