@@ -21,6 +21,8 @@ lint: $(LINTER)
 
 soak: tools
 	SIM_SEEDS=10000 go test -count=1 -timeout=1h ./test/sim
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/planted
+	ESCROWMQ_SOAK=1 go test -count=1 -timeout=1h ./test/failover
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/rocketmq
 
 bench: tools

@@ -86,6 +86,7 @@ func (b *Broker) start() {
 			b.timerLoop, b.handoffLoop, b.retentionLoop,
 			every(diskTick, b.watchDisk),
 			every(offsetInterval, b.logOffsets),
+			b.silentSlaveLoop,
 		)
 	}
 	b.stopLoops = start(loops...)

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -133,4 +134,21 @@ func (w membershipWatcher) MembersChanged(group string) {
 			notifyMembersChanged(member.Session, group)
 		}
 	}
+}
+
+// silentSlaveLoop drops the clients of a slave that has been found silent twice running.
+// Their sessions would stay open, and consumers that have since gone would keep their queues.
+func (b *Broker) silentSlaveLoop(ctx context.Context) {
+	var wasSilent map[string]bool // Only the replica's goroutine touches it.
+	every(session.SweepInterval/2, func() {
+		b.replica.Post(func() {
+			silent := map[string]bool{}
+			for _, member := range b.replica.Progress() {
+				if silent[member.Address] = !member.Alive; !member.Alive && wasSilent[member.Address] {
+					b.sessions.DisconnectVia(member.Address)
+				}
+			}
+			wasSilent = silent
+		})
+	})(ctx)
 }

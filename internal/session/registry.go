@@ -115,6 +115,17 @@ func (r *Registry) Sweep() {
 	}
 }
 
+// DisconnectVia closes the connections that a broker relays.
+func (r *Registry) DisconnectVia(address string) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, s := range r.sessions {
+		if s.Via == address {
+			s.conn.Close()
+		}
+	}
+}
+
 func (r *Registry) put(name string, group *Group) {
 	if r.groups[name] = group; group == nil {
 		delete(r.groups, name)

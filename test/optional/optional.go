@@ -1,5 +1,5 @@
 // Package optional is the parent of the suites that need more than Go: a download, Java or a
-// network namespace. "make test" runs them. A plain "go test ./..." names each with "[no tests to run]".
+// network namespace. "make test" or "make soak" runs them. A plain "go test ./..." names each with "[no tests to run]".
 package optional
 
 import (
@@ -16,7 +16,7 @@ import (
 func Main(m *testing.M, needs string) {
 	if os.Getenv("ESCROWMQ_TEST_OPTIONAL") == "" {
 		flag.Parse()
-		fmt.Printf("skipped: this suite needs %s, which \"make test\" sets up\n", needs)
+		fmt.Printf("skipped: this suite needs %s, and is run by the Makefile\n", needs)
 		if err := flag.Set("test.run", "^$"); err != nil {
 			panic(err)
 		}
