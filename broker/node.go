@@ -146,6 +146,7 @@ func (n *node) run(ctx context.Context) error {
 	}
 
 	n.handOver()
+	n.board.BeginToStop()
 	unregister()
 	if b := n.broker.Load(); b != nil {
 		b.beginToStop()

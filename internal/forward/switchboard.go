@@ -58,10 +58,11 @@ type route struct {
 
 // Switchboard holds the links. Its methods are safe for concurrent use, but only one goroutine may Switch.
 type Switchboard struct {
-	address string // this broker's
-	treat   func(*remoting.Command) Treatment
-	route   atomic.Pointer[route]
-	links   sync.Map
+	address  string // this broker's
+	treat    func(*remoting.Command) Treatment
+	route    atomic.Pointer[route]
+	links    sync.Map
+	stopping atomic.Bool
 }
 
 // New returns the Switchboard of the broker at an address, pointed at nothing.
@@ -81,6 +82,10 @@ func (s *Switchboard) Serve(conn *remoting.Conn) (remoting.Handler, func()) {
 		l.end()
 	}
 }
+
+// BeginToStop is for when the clients' connections are about to be closed. From now on, relayed pulls are refused.
+// A stock Go consumer pauses after that. After an answer it would at once pull into the closing connection, and wait for 30 s.
+func (s *Switchboard) BeginToStop() { s.stopping.Store(true) }
 
 // Switch points every link at a target. When it returns, the Local before is handling no request and will get no more.
 func (s *Switchboard) Switch(target Target) {

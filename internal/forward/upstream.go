@@ -20,7 +20,10 @@ const grace = 250 * time.Millisecond
 // maxSilence is longer than a master keeps a write waiting, and shorter than a stock producer waits for it.
 const maxSilence = 2250 * time.Millisecond
 
-var errMasterLost = protocol.Errorf(protocol.Unavailable, "the master was lost while it had this request; a write may have been stored")
+var (
+	errMasterLost = protocol.Errorf(protocol.Unavailable, "the master was lost while it had this request; a write may have been stored")
+	errStopping   = protocol.Errorf(protocol.Unavailable, "the broker that relays for this client is stopping")
+)
 
 // upstream is a link's connection to the master.
 type upstream struct {
@@ -94,6 +97,8 @@ func (u *upstream) relay(request *remoting.Command) bool {
 	to, opaque := l.client.Responder(request), request.Opaque
 	u.conn.Go(request, func(reply *remoting.Command, err error) {
 		switch {
+		case kept != nil && l.board.stopping.Load():
+			protocol.Refuse(to, errStopping)
 		case err == nil && reply.Code == protocol.NotMaster:
 			u.takeBack(reply.Body, opaque)
 		case err == nil:
