@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/escrowmq/escrowmq/internal/bench"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/rig"
 )
@@ -39,7 +38,7 @@ func startCluster(ctx context.Context, system *system, setup *setup, dir string)
 
 func (c *cluster) start(ctx context.Context, start starter) (err error) {
 	began := time.Now()
-	if c.servers, err = start(c.rig); err != nil {
+	if c.servers, err = start(ctx, c.rig); err != nil {
 		return err
 	}
 	c.nameServer = c.servers[0].NameServerAddr
@@ -51,9 +50,7 @@ func (c *cluster) start(ctx context.Context, start starter) (err error) {
 
 // awaitRoute waits until the master is in the routes.
 func (c *cluster) awaitRoute(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, bench.Patience)
-	defer cancel()
-	return rig.Wait(ctx, func() error {
+	return await(ctx, func(ctx context.Context) error {
 		return rig.InRoute(ctx, c.nameServer, protocol.AutoCreateTopic, c.brokers[0].BrokerAddr)
 	})
 }

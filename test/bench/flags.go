@@ -16,6 +16,7 @@ import (
 type settings struct {
 	systems   []*system
 	rows      []*row
+	changes   []*change
 	startUp   bool // whether to report the time to ready and the idle memory
 	options   bench.Options
 	plan      bench.Plan
@@ -66,7 +67,13 @@ func (s *settings) chooseRows(pattern string) error {
 			s.rows = append(s.rows, r)
 		}
 	}
-	if s.startUp = chosen.MatchString(startUpRow); len(s.rows) == 0 && !s.startUp {
+	for _, c := range changes {
+		names = append(names, c.name)
+		if chosen.MatchString(c.name) {
+			s.changes = append(s.changes, c)
+		}
+	}
+	if s.startUp = chosen.MatchString(startUpRow); len(s.rows)+len(s.changes) == 0 && !s.startUp {
 		return fmt.Errorf("-rows: %q matches none of:\n  %s", pattern, strings.Join(append(names, startUpRow), "\n  "))
 	}
 	return nil

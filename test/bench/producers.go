@@ -72,14 +72,11 @@ func sendFrom(
 				for ctx.Err() == nil {
 					m := newMessage(topic.Topic, body, bench.Sample(samples.Add(1)))
 					began := time.Now()
-					result, err := send(m)
-					switch {
+					switch err := acknowledged(send(m)); {
 					case isBusy(err):
 						meter.Refused()
 					case err != nil:
 						return err
-					case result.Status != primitive.SendOK:
-						return fmt.Errorf("a send was not acknowledged in full: %v", result)
 					default:
 						meter.Record(1, time.Since(began))
 					}
@@ -89,6 +86,14 @@ func sendFrom(
 		}
 		return group.Wait()
 	}
+}
+
+// acknowledged returns nil if a send was stored as durably as the broker was set up to.
+func acknowledged(result *primitive.SendResult, err error) error {
+	if err == nil && result.Status != primitive.SendOK {
+		return fmt.Errorf("a send was not acknowledged in full: %v", result)
+	}
+	return err
 }
 
 func newMessage(topic string, body []byte, sample bench.Sample) *primitive.Message {

@@ -16,6 +16,9 @@ func report(s settings, trials []*trial) string {
 	if len(s.rows) > 0 {
 		parts = append(parts, conditions(s), loadTable(s.rows, trials).String())
 	}
+	if len(s.changes) > 0 {
+		parts = append(parts, changeConditions(s), changeTable(s.changes, trials).String())
+	}
 	if s.startUp {
 		parts = append(parts, startUpTable(trials).String())
 	}
@@ -29,6 +32,7 @@ Rates are the median of %d windows of %v after %v of warm-up (%v for RocketMQ's 
 Filtered pulls count the messages that match. Lateness is from due time to receipt, early or late.
 Delayed messages are all due at once, and their windows are equal parts of the backlog, after one of warm-up.
 CPU is the broker's, per message; memory is the broker's, resident, without mapped files.
+A slave is synchronous and shares the machine, and its CPU and memory count too.
 A ratio says how many times better EscrowMQ is.
 `, runtime.NumCPU(), s.options.BodyBytes, s.options.Queues, s.options.InFlight, s.options.Connections,
 		s.plan.Windows, s.plan.Window, s.plan.WarmUp, max(s.plan.WarmUp, s.jvmWarmUp))
@@ -81,6 +85,32 @@ func (r *row) ratios(ours, theirs outcome) []string {
 		ratio(theirs.P50, ours.P50, 0), ratio(theirs.P99, ours.P99, tailTarget),
 		ratio(theirs.CPU, ours.CPU, r.cpuTarget), ratio(theirs.memoryBytes, ours.memoryBytes, 0),
 	}
+}
+
+func changeConditions(s settings) string {
+	return fmt.Sprintf(`Three brokers, RocketMQ's in controller mode, with no stable address in front of them.
+One stock producer sends synchronously, at most once in %v, with its default retries. A pause is the time between two successes.
+The change comes %v after the producer's start, and so early in the 30 s for which it keeps a route.
+`, sendInterval, s.plan.Window)
+}
+
+func changeTable(changes []*change, trials []*trial) *table {
+	t := newTable(2, "Event", "System", "Longest pause", "Failed sends")
+	for _, c := range changes {
+		name := c.name
+		for _, trial := range trials {
+			figures := []string{"failed"}
+			if o, ok := trial.outages[c]; ok {
+				figures = []string{bench.FormatDuration(o.longestPause), bench.FormatCount(float64(o.failedSends))}
+				if trial.system == escrowMQ && c.pauseLimit > 0 {
+					figures[0] += verdict(o.longestPause < c.pauseLimit, bench.FormatDuration(c.pauseLimit))
+				}
+			}
+			t.add(append([]string{name, trial.system.name}, figures...)...)
+			name = ""
+		}
+	}
+	return t
 }
 
 func startUpTable(trials []*trial) *table {

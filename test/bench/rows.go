@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/bench"
@@ -34,6 +35,21 @@ var rows = []*row{
 	{name: "Timer lateness", workload: bench.Lateness, setup: lone, topic: "lateness", p99Limit: 10 * time.Millisecond},
 	{name: "Delayed messages fired, by timer", workload: bench.Timers, setup: lone, topic: "timers", rateTarget: 5},
 	{name: "Delayed messages fired, by level", workload: bench.Levels, setup: lone, topic: "levels", rateTarget: 5},
+	{name: "Pipelined sends, with a slave", workload: bench.Sends, setup: pair, topic: "sends", rateTarget: 4},
+	{name: "Pipelined transactions, with a slave", workload: bench.Transactions, setup: pair, topic: "transactions", rateTarget: 8},
+}
+
+// change is one row of the table of changes of master.
+type change struct {
+	name       string
+	make       func(*trio, context.Context) error
+	pauseLimit time.Duration // the longest that EscrowMQ's pause should be; zero sets no target
+}
+
+// changes happen in this order to one group of three, so the one that costs it a broker is last.
+var changes = []*change{
+	{name: "Change of master, planned", make: (*trio).switchOver, pauseLimit: 200 * time.Millisecond},
+	{name: "Change of master, by kill -9", make: (*trio).killMaster},
 }
 
 // The targets that are not in rows.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/escrowmq/escrowmq/test/rig"
 )
 
@@ -29,7 +31,7 @@ var (
 type setup map[*system]starter
 
 // starter starts servers on empty stores. It returns a NameServer first, and the master before any slave.
-type starter func(*rig.Rig) ([]*rig.Server, error)
+type starter func(context.Context, *rig.Rig) ([]*rig.Server, error)
 
 const rocketMQHeap = "4g"
 
@@ -37,14 +39,14 @@ var synced = rig.Settings{"flushDiskType": "SYNC_FLUSH"}
 
 // lone is one NameServer and one broker that syncs before it acknowledges.
 var lone = &setup{
-	escrowMQ: func(r *rig.Rig) ([]*rig.Server, error) {
+	escrowMQ: func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
 		server, err := r.Serve(synced)
 		if err != nil {
 			return nil, err
 		}
 		return []*rig.Server{server}, server.Start()
 	},
-	rocketMQ: func(r *rig.Rig) ([]*rig.Server, error) {
+	rocketMQ: func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
 		nameServer, broker, err := r.StartRocketMQ(rig.RocketMQOptions{Settings: synced, Heap: rocketMQHeap})
 		return []*rig.Server{nameServer, broker}, err
 	},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/bench"
+	"github.com/escrowmq/escrowmq/test/rig"
 )
 
 const (
@@ -23,7 +24,8 @@ type trial struct {
 	system  *system
 	cluster *cluster // nil while nothing runs
 
-	outcomes   map[*row]outcome // without the rows that failed
+	outcomes   map[*row]outcome   // without the rows that failed
+	outages    map[*change]outage // likewise
 	readyAfter time.Duration
 	idleBytes  int64
 }
@@ -35,7 +37,7 @@ type outcome struct {
 }
 
 func newTrial(settings settings, system *system) *trial {
-	return &trial{settings: settings, system: system, outcomes: map[*row]outcome{}}
+	return &trial{settings: settings, system: system, outcomes: map[*row]outcome{}, outages: map[*change]outage{}}
 }
 
 // run goes on after a failed row, with fresh servers, and returns every failure.
@@ -55,6 +57,10 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	for _, r := range t.rows {
 		step(r.name, func() error { return t.measureRow(ctx, r) })
+	}
+	if len(t.changes) > 0 {
+		failures = append(failures, t.stop())
+		step("Change of master", func() error { return t.measureChanges(ctx) })
 	}
 	return errors.Join(append(failures, t.stop(), ctx.Err())...)
 }
@@ -98,6 +104,28 @@ func (t *trial) measureRow(ctx context.Context, r *row) error {
 	t.outcomes[r] = outcome{Result: result, memoryBytes: memoryBytes}
 	t.logf("%s: %.0f a second, %d messages checked, %d early, %d requests refused as busy",
 		r.name, result.Rates, result.Messages, result.Early, result.Refusals)
+	return nil
+}
+
+func (t *trial) measureChanges(ctx context.Context) (err error) {
+	r, err := rig.New(t.dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.Close()) }()
+	t.logf("starting a group of three")
+	group, err := trios[t.system](r)
+	if err != nil {
+		return err
+	}
+	for _, c := range t.changes {
+		o, err := measureOutage(ctx, group, c, t.options, t.plan.Window)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		t.outages[c] = o
+		t.logf("%s: paused for %v, %d sends failed", c.name, o.longestPause, o.failedSends)
+	}
 	return nil
 }
 

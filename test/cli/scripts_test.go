@@ -30,9 +30,9 @@ func scriptCommand(t *testing.T, name string, args ...string) *exec.Cmd {
 }
 
 // script is run for a script.
-func (c *cluster) script(input string, code int, want, name string, args ...string) string {
+func (c *cluster) script(input string, code int, want, name string, args ...string) {
 	c.t.Helper()
-	return c.expect(scriptCommand(c.t, name, append([]string{"-n", c.nameServers}, args...)...), input, code, want)
+	c.expect(scriptCommand(c.t, name, append([]string{"-n", c.nameServers}, args...)...), input, code, want)
 }
 
 func TestEveryScriptHasHelp(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/escrowmq/escrowmq/internal/config"
+	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
@@ -83,10 +84,23 @@ func (c *Controller) ElectSlave(ctx context.Context, cluster, name string) error
 	}
 	for _, replica := range group.InSync {
 		if replica.ID != group.MasterID {
-			_, err := Ask[struct{}](ctx, c.addr, remoting.NewRequest(electMaster, nil, remoting.Text("clusterName", cluster),
-				remoting.Text("brokerName", name), remoting.Int("brokerId", replica.ID), remoting.Text("designateElect", "true")))
-			return err
+			return c.elect(ctx, cluster, name, replica.ID)
 		}
 	}
 	return errors.New("no slave is in sync")
+}
+
+// elect cannot use Ask, since the reply's body has bare numbers for keys and so is not JSON.
+func (c *Controller) elect(ctx context.Context, cluster, name string, id int64) error {
+	conn, err := remoting.Dial(ctx, c.addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	reply, err := conn.Call(ctx, remoting.NewRequest(electMaster, nil, remoting.Text("clusterName", cluster),
+		remoting.Text("brokerName", name), remoting.Int("brokerId", id), remoting.Text("designateElect", "true")))
+	if err != nil {
+		return err
+	}
+	return protocol.Refusal(reply)
 }
