@@ -146,8 +146,8 @@ func (n *node) run(ctx context.Context) error {
 	}
 
 	n.handOver()
-	n.board.BeginToStop()
 	unregister()
+	n.board.BeginToStop()
 	if b := n.broker.Load(); b != nil {
 		b.beginToStop()
 	}

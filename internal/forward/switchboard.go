@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -85,7 +86,13 @@ func (s *Switchboard) Serve(conn *remoting.Conn) (remoting.Handler, func()) {
 
 // BeginToStop is for when the clients' connections are about to be closed. From now on, relayed pulls are refused.
 // A stock Go consumer pauses after that. After an answer it would at once pull into the closing connection, and wait for 30 s.
-func (s *Switchboard) BeginToStop() { s.stopping.Store(true) }
+// BeginToStop returns once the consumers that were answered just before have had time to pull again.
+func (s *Switchboard) BeginToStop() {
+	s.stopping.Store(true)
+	if s.route.Load().Address != "" {
+		time.Sleep(grace)
+	}
+}
 
 // Switch points every link at a target. When it returns, the Local before is handling no request and will get no more.
 func (s *Switchboard) Switch(target Target) {
