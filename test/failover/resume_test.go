@@ -41,7 +41,10 @@ func TestStockClientsResume(t *testing.T) {
 			eachSlave((*balancer).add)
 
 			lost := time.Now()
-			report := func(what string) { t.Logf("%s after %v", what, time.Since(lost).Round(time.Millisecond)) }
+			report := func(what string) {
+				t.Helper()
+				t.Logf("%s after %v", what, time.Since(lost).Round(time.Millisecond))
+			}
 			if test.silent {
 				rig.Must(t, master.Signal(syscall.SIGSTOP))
 				g.awaitMaster(g.ids(0)) // A write that is forwarded before that waits for the old master.

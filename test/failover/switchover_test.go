@@ -44,7 +44,8 @@ func TestRollingRestartBehindAStableAddress(t *testing.T) {
 	// The brokers are this process's children, so the script's command only asks for a restart, with a file, and waits.
 	began, request := time.Now(), filepath.Join(t.TempDir(), "restart")
 	outcome := begin(g.script("rolling-restart.sh", "--", "sh", "-c",
-		`printf %s "$BROKER_ID" >"$0.new" && mv "$0.new" "$0" && while [ -e "$0" ]; do sleep 0.02; done`, request))
+		`printf %s "$BROKER_ID" >"$0.new" && mv "$0.new" "$0" && while [ -e "$0" ]; do kill -0 "$1" && sleep 0.02 || exit; done`,
+		request, os.Getpid()))
 	var restarted []int
 	rig.Eventually(t, func() error {
 		if text, err := os.ReadFile(request); err == nil {
