@@ -131,11 +131,8 @@ func (b *Broker) timersWith(keys ...timer.Key) (refs []record.TimerRef, err erro
 	return refs, nil
 }
 
+// cancel goes through the log even with no timers, since a master that has been replaced would not know of newer ones.
 func (b *Broker) cancel(to remoting.Responder, refs []record.TimerRef, done func([]state.Outcome)) {
-	if len(refs) == 0 {
-		done(nil)
-		return
-	}
 	var records []byte
 	for _, ref := range refs {
 		records = record.Append(records, &record.Cancel{TimerRef: ref})

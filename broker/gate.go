@@ -4,6 +4,7 @@ import (
 	"github.com/escrowmq/escrowmq/internal/forward"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/session"
 )
 
@@ -26,6 +27,8 @@ type caller struct {
 type rule struct {
 	// handle replies through the request's responder, now or later, or returns the refusal.
 	handle func(*Broker, request) error
+	// withoutMaster lets a broker that has no master answer from what it knows.
+	withoutMaster bool
 	// whileStopping keeps a request working to the end, since clients send it only once.
 	whileStopping bool
 	// goNeverReads marks what the stock Go client sends one-way without saying so. Unread
@@ -43,24 +46,24 @@ var rules = map[int32]rule{
 	protocol.Recall:         {handle: (*Broker).recall},
 	protocol.EndTransaction: {handle: (*Broker).endTransaction, whileStopping: true, goNeverReads: true},
 
-	protocol.Pull:         {handle: (*Broker).pull},
-	protocol.ReadOffset:   {handle: (*Broker).readOffset, whileStopping: true},
-	protocol.WriteOffset:  {handle: (*Broker).writeOffset, whileStopping: true, goNeverReads: true},
-	protocol.MinOffset:    {handle: (*Broker).minOffset},
-	protocol.MaxOffset:    {handle: (*Broker).maxOffset},
-	protocol.OffsetByTime: {handle: (*Broker).offsetByTime},
+	protocol.Pull:         {handle: (*Broker).pull, withoutMaster: true},
+	protocol.ReadOffset:   {handle: (*Broker).readOffset, withoutMaster: true, whileStopping: true},
+	protocol.WriteOffset:  {handle: (*Broker).writeOffset, withoutMaster: true, whileStopping: true, goNeverReads: true},
+	protocol.MinOffset:    {handle: (*Broker).minOffset, withoutMaster: true},
+	protocol.MaxOffset:    {handle: (*Broker).maxOffset, withoutMaster: true},
+	protocol.OffsetByTime: {handle: (*Broker).offsetByTime, withoutMaster: true},
 
 	protocol.SendBack: {handle: (*Broker).sendBack, whileStopping: true, goMisreadsRefusals: true},
 
-	protocol.Heartbeat:    {handle: (*Broker).heartbeat},
-	protocol.Unregister:   {handle: (*Broker).unregister, whileStopping: true},
-	protocol.GroupMembers: {handle: (*Broker).groupMembers, whileStopping: true},
-	protocol.LockQueues:   {handle: (*Broker).lockQueues},
-	protocol.CheckFilter:  {handle: (*Broker).checkFilter},
+	protocol.Heartbeat:    {handle: (*Broker).heartbeat, withoutMaster: true},
+	protocol.Unregister:   {handle: (*Broker).unregister, withoutMaster: true, whileStopping: true},
+	protocol.GroupMembers: {handle: (*Broker).groupMembers, withoutMaster: true, whileStopping: true},
+	protocol.LockQueues:   {handle: (*Broker).lockQueues, withoutMaster: true},
+	protocol.CheckFilter:  {handle: (*Broker).checkFilter, withoutMaster: true},
 
 	protocol.UpdateTopic:       {handle: (*Broker).updateTopic},
 	protocol.SetTopicExpiry:    {handle: (*Broker).setTopicExpiry},
-	protocol.GetGroup:          {handle: (*Broker).getGroup},
+	protocol.GetGroup:          {handle: (*Broker).getGroup, withoutMaster: true},
 	protocol.UpdateGroup:       {handle: (*Broker).updateGroup},
 	protocol.ReleaseGroup:      {handle: (*Broker).releaseGroup},
 	protocol.ListDeadLetters:   {handle: (*Broker).listDeadLetters},
@@ -118,6 +121,8 @@ func (b *Broker) gate(from *session.Session, command *remoting.Command) {
 		err = protocol.ErrUnsupported(r.Code)
 	case b.stopping.Load() && !rule.whileStopping:
 		err = errStopping
+	case !b.isMaster && !rule.withoutMaster:
+		err = unwritten(replica.ErrNotMaster)
 	default:
 		err = rule.handle(b, r)
 	}
