@@ -147,6 +147,7 @@ func (n *node) run(ctx context.Context) error {
 
 	n.handOver()
 	unregister()
+	n.board.BeginToStop()
 	if b := n.broker.Load(); b != nil {
 		b.beginToStop()
 	}

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -58,10 +59,11 @@ type route struct {
 
 // Switchboard holds the links. Its methods are safe for concurrent use, but only one goroutine may Switch.
 type Switchboard struct {
-	address string // this broker's
-	treat   func(*remoting.Command) Treatment
-	route   atomic.Pointer[route]
-	links   sync.Map
+	address  string // this broker's
+	treat    func(*remoting.Command) Treatment
+	route    atomic.Pointer[route]
+	links    sync.Map
+	stopping atomic.Bool
 }
 
 // New returns the Switchboard of the broker at an address, pointed at nothing.
@@ -79,6 +81,16 @@ func (s *Switchboard) Serve(conn *remoting.Conn) (remoting.Handler, func()) {
 	return l.handle, func() {
 		s.links.Delete(l)
 		l.end()
+	}
+}
+
+// BeginToStop is for when the clients' connections are about to be closed. From now on, relayed pulls are refused.
+// A stock Go consumer pauses after that. After an answer it would at once pull into the closing connection, and wait for 30 s.
+// BeginToStop returns once the consumers that were answered just before have had time to pull again.
+func (s *Switchboard) BeginToStop() {
+	s.stopping.Store(true)
+	if s.route.Load().Address != "" {
+		time.Sleep(grace)
 	}
 }
 
