@@ -17,6 +17,8 @@ linters:
     - usetesting
     - wastedassign
   exclusions:
+    paths:
+      - kitex_gen
     rules:
       # Files that were written to are closed with a check, never by a bare defer.
       - linters: [errcheck]

@@ -29,6 +29,9 @@ func (r *Replica) startNode() (err error) {
 	// The hard state is written after the entries, so it may lag them. But whatever was
 	// applied had been committed, and so was the entry that founded the group.
 	r.hard.Commit = max(r.hard.Commit, r.state.Applied(), min(1, r.log.LastIndex()))
+	if r.log.Boundary() > 0 && r.state.End() <= r.log.Boundary() { // So was the entry after the base, since a Trim followed it.
+		r.hard.Commit = max(r.hard.Commit, r.state.Applied()+1)
+	}
 	if decreed, err := r.endsInDecree(); err != nil {
 		return err
 	} else if decreed {

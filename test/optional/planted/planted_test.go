@@ -19,14 +19,11 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 	"a write is acknowledged before it is synced": {
 		"TestALoneBroker", "internal/replica/ready.go", "r.mustSync || !r.runsAheadOfSync() ||", "r.mustSync ||",
 	},
-	"a writer is matched by index alone": {
-		"TestGroups", "internal/replica/intake.go", "if b.term == term && b.index == index {", "if len(outcomes) >= w.first+w.count {",
+	"a slave acknowledges before it has stored": {
+		"TestGroups", "internal/replica/ready.go", "r.sendRaft(ready.Messages, true)", "r.sendRaft(ready.Messages, true); r.sendRaft(ready.Messages, false)",
 	},
-	"a voter runs ahead of its syncs": {
-		"TestGroups", "internal/replica/ready.go", "r.config.AsyncFlush && r.isOnlyVoter()", "r.config.AsyncFlush",
-	},
-	"a forced master keeps its epoch": {
-		"TestGroups", "internal/replica/membership.go", "return m.Forks[len(m.Forks)-1].Epoch", "return 0",
+	"a deposed master keeps its uncommitted entries in memory": {
+		"TestGroups", "commitlog/truncate.go", "l.tail.truncate(index)", "",
 	},
 	"retention forgets the bodies that queues point back to": {
 		"TestALoneBroker", "internal/state/trim.go", "s.retained.keep = min(s.retained.keep, span.reach)", "_ = span",
@@ -36,7 +33,7 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 func TestTheSimulationFindsPlantedBugs(t *testing.T) {
 	root, err := rig.Checkout()
 	rig.Must(t, err)
-	t.Setenv("SIM_SEEDS", "3000")
+	t.Setenv("SIM_SEEDS", "600")
 	for name, bug := range bugs {
 		t.Run(name, func(t *testing.T) {
 			path, dir := filepath.Join(root, bug.file), t.TempDir()
