@@ -12,8 +12,8 @@ import (
 const (
 	// maxBatchBytes is the size of a gathering batch at which Submit waits for room.
 	maxBatchBytes = 4 << 20
-	// maxBatchesInFlight is how many batches may wait for the slaves at once.
-	maxBatchesInFlight = 4
+	// maxBatchesInFlight is how many batches may wait for the slaves at once. More would only be smaller.
+	maxBatchesInFlight = 2
 	// lazyDelay is how long a Lazy write waits for another to share its sync.
 	lazyDelay = 2 * time.Millisecond
 	// patienceTicks is how long writers wait for a stalled disk or absent slaves. Stock producers

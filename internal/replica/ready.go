@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"slices"
+
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -59,6 +61,11 @@ func (r *Replica) handleReady() error {
 	ready := r.node.Ready()
 	if ready.SoftState != nil {
 		r.leader = ready.Lead
+	}
+	if ready.GetCommit() > r.hard.Commit { // The next entry or heartbeat says so too, and saves two calls a batch.
+		ready.Messages = slices.DeleteFunc(ready.Messages, func(m *raftpb.Message) bool {
+			return m.GetType() == raftpb.MsgApp && len(m.GetEntries()) == 0
+		})
 	}
 	// A master's entries go out first, so that its slaves sync while it does. They
 	// are not committed until a majority has them on disk, whichever replicas that is.
