@@ -13,7 +13,7 @@ import (
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
-// grace is how long a master that has been replaced gets to answer what it was asked. One that handed over
+// grace is how long a master that has been replaced gets to read what it was sent. One that handed over
 // needs far less, and one that has gone silent must not hold up its clients for longer.
 const grace = 250 * time.Millisecond
 
@@ -64,7 +64,7 @@ func (u *upstream) watch(socket net.Conn, replaced <-chan struct{}) {
 				_ = socket.Close()
 			}
 		case <-replaced:
-			time.AfterFunc(grace, func() { _ = socket.Close() })
+			time.AfterFunc(3*grace, func() { _ = socket.Close() }) // A reply that is lost here makes its client send again.
 			return
 		case <-u.conn.Done():
 			return

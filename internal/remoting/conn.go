@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
+	"time"
 )
 
 // ErrClosed fails the calls that were in flight when their connection ended.
@@ -55,6 +57,9 @@ func (c *Conn) run(handle Handler, ended func()) error {
 	var writer sync.WaitGroup
 	writer.Go(func() {
 		c.out.writeTo(c.socket)
+		if c.out.isCorked() {
+			c.linger()
+		}
 		_ = c.socket.Close() // Wakes the reader below.
 	})
 	err := c.read(handle)
@@ -72,6 +77,15 @@ func (c *Conn) run(handle Handler, ended func()) error {
 	writer.Wait()
 	close(c.done)
 	return err
+}
+
+// linger lets the peer close first. Closing on a request that it has just sent would reset the connection,
+// which can take the last replies with it; and a client repeats a send whose reply it has not seen.
+func (c *Conn) linger() {
+	if socket, ok := c.socket.(*net.TCPConn); ok && socket.CloseWrite() == nil {
+		_ = socket.SetReadDeadline(time.Now().Add(closeTimeout))
+		_, _ = io.Copy(io.Discard, socket) // It ends with the peer's close, or with the deadline.
+	}
 }
 
 func (c *Conn) read(handle Handler) error {

@@ -52,6 +52,12 @@ func (o *outbox) cork() {
 	o.drained.Broadcast()
 }
 
+func (o *outbox) isCorked() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.corked
+}
+
 func (o *outbox) close(socket net.Conn) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

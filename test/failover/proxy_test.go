@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/escrowmq/escrowmq/test/rig"
 )
@@ -30,13 +31,21 @@ func accept(t *testing.T, listener net.Listener, serve func(net.Conn)) {
 }
 
 // splice joins a client, whose bytes are read from requests, to a server until that has no more to say.
-func splice(client io.Writer, requests io.Reader, server net.Conn) {
+// It passes a close on as a half-close, and lets the client finish.
+func splice(client net.Conn, requests io.Reader, server net.Conn) {
 	defer server.Close()
+	finished := make(chan struct{})
 	go func() {
+		defer close(finished)
 		_, _ = io.Copy(server, requests) // However it ends, the server is told.
 		_ = server.(*net.TCPConn).CloseWrite()
 	}()
 	_, _ = io.Copy(client, server)
+	_ = client.(*net.TCPConn).CloseWrite()
+	select {
+	case <-finished:
+	case <-time.After(time.Second):
+	}
 }
 
 // balancer is a TCP load balancer: it gives each connection to the next broker that takes it.
