@@ -20,7 +20,7 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 		"TestALoneBroker", "internal/replica/ready.go", "r.mustSync || !r.runsAheadOfSync() ||", "r.mustSync ||",
 	},
 	"a slave acknowledges before it has stored": {
-		"TestGroups", "internal/replica/ready.go", "r.sendRaft(ready.Messages, true)", "r.sendRaft(ready.Messages, true); r.sendRaft(ready.Messages, false)",
+		"TestGroups", "internal/replica/ready.go", "early != (fromMaster && m.GetTerm() == r.hard.Term)", "!early",
 	},
 	"a deposed master keeps its uncommitted entries in memory": {
 		"TestGroups", "commitlog/truncate.go", "l.tail.truncate(index)", "",
@@ -33,7 +33,7 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 func TestTheSimulationFindsPlantedBugs(t *testing.T) {
 	root, err := rig.Checkout()
 	rig.Must(t, err)
-	t.Setenv("SIM_SEEDS", "600")
+	t.Setenv("SIM_SEEDS", "3000")
 	for name, bug := range bugs {
 		t.Run(name, func(t *testing.T) {
 			path, dir := filepath.Join(root, bug.file), t.TempDir()
@@ -48,7 +48,7 @@ func TestTheSimulationFindsPlantedBugs(t *testing.T) {
 			rig.Must(t, os.WriteFile(overlay, replacements, 0o600))
 			rig.Must(t, os.WriteFile(buggy, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600))
 
-			simulation := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-failfast", "-run", bug.test, "./test/sim")
+			simulation := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-failfast", "-timeout=5m", "-run", bug.test, "./test/sim")
 			simulation.Dir = root
 			output, _ := simulation.CombinedOutput()
 			if !strings.Contains(string(output), "--- FAIL: "+bug.test+"/seed=") {
