@@ -20,7 +20,7 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 		"TestALoneBroker", "internal/replica/ready.go", "r.mustSync || !r.runsAheadOfSync() ||", "r.mustSync ||",
 	},
 	"a slave acknowledges before it has stored": {
-		"TestGroups", "internal/replica/ready.go", "early != (fromMaster && m.GetTerm() == r.hard.Term)", "!early",
+		"TestGroups", "internal/replica/peers.go", "early != (fromMaster && m.GetTerm() == r.hard.Term)", "!early",
 	},
 	"a deposed master keeps its uncommitted entries in memory": {
 		"TestGroups", "commitlog/truncate.go", "l.tail.truncate(index)", "",
