@@ -26,7 +26,7 @@ func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route 
 	var route protocol.Route
 	for _, name := range slices.Sorted(maps.Keys(t.groups)) {
 		g := t.groups[name]
-		latest := g.best(func(*broker) bool { return true })
+		latest := g.authorityOn(topic)
 		if share, ok := latest.share(topic, foresee); ok && len(g.addresses(now)) > 0 {
 			route.Brokers = append(route.Brokers, protocol.RouteBroker{Cluster: latest.Cluster, Name: name, Addresses: g.addresses(now)})
 			route.Queues = append(route.Queues, protocol.RouteQueues{
@@ -35,6 +35,18 @@ func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route 
 		}
 	}
 	return route
+}
+
+// authorityOn returns the broker whose word on a topic counts. Only a master is sure to know every topic.
+func (g group) authorityOn(topic string) *broker {
+	latest := g.best(func(*broker) bool { return true })
+	if latest.IsMaster {
+		return latest
+	}
+	return cmp.Or(g.best(func(b *broker) bool {
+		_, has := b.topics[topic]
+		return has && b.Epoch == latest.Epoch
+	}), latest)
 }
 
 // best returns the chosen broker with the latest claim to be master, or nil.

@@ -49,13 +49,17 @@ func (t *table) register(r protocol.Registration, connection any, now time.Time)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if r.Complete {
+		old, topics := t.groups[info.Name][info.ID], map[string]protocol.Topic{}
 		if err := t.makeRoom(info, now); err != nil {
 			return err
 		}
-		if old := t.groups[info.Name][info.ID]; old == nil || old.connection != connection {
+		if old == nil || old.connection != connection {
 			t.log.Info("broker registered", "broker", info.Name, "brokerId", info.ID, "address", info.Address, "topics", len(r.Topics))
 		}
-		t.groups[info.Name][info.ID] = &broker{BrokerInfo: info, topics: map[string]protocol.Topic{}, connection: connection}
+		if old != nil && !info.IsMaster && old.Group == info.Group && old.Epoch == info.Epoch {
+			topics = old.topics // After a restart it may have yet to apply the entries that made them.
+		}
+		t.groups[info.Name][info.ID] = &broker{BrokerInfo: info, topics: topics, connection: connection}
 	}
 	b := t.groups[info.Name][info.ID]
 	if b == nil || b.connection != connection {
