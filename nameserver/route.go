@@ -26,9 +26,9 @@ func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route 
 	var route protocol.Route
 	for _, name := range slices.Sorted(maps.Keys(t.groups)) {
 		g := t.groups[name]
-		latest := g.authorityOn(topic)
-		if share, ok := latest.share(topic, foresee); ok && len(g.addresses(now)) > 0 {
-			route.Brokers = append(route.Brokers, protocol.RouteBroker{Cluster: latest.Cluster, Name: name, Addresses: g.addresses(now)})
+		latest, addresses := g.authorityOn(topic), g.addresses(now)
+		if share, ok := latest.share(topic, foresee); ok && len(addresses) > 0 {
+			route.Brokers = append(route.Brokers, protocol.RouteBroker{Cluster: latest.Cluster, Name: name, Addresses: addresses})
 			route.Queues = append(route.Queues, protocol.RouteQueues{
 				BrokerName: name, ReadQueues: share.ReadQueues, WriteQueues: share.WriteQueues, Perm: share.Perm,
 			})
