@@ -28,13 +28,6 @@ const (
 	paddingBytes    = 256 << 10
 )
 
-// Writing into pages that were just freed is two or three times as fast as into ever new ones.
-// So the page cache is told, a step at a time, to drop what lies this far behind the head.
-const (
-	cachedBytes  = 1 << 30
-	uncacheBytes = 4 << 20
-)
-
 // Kind is what an entry holds. The log itself does not care.
 type Kind uint32
 
@@ -65,13 +58,13 @@ type Log struct {
 	tail   tail
 	layout atomic.Pointer[layout]
 	damage atomic.Pointer[error]
+	cache  pageCache
 
 	file      vfs.File // of the open segment
 	fileBytes int64    // its size, padding included
 	head      mark     // after the last frame
 	synced    int64    // the position up to which frames are durable
 	waypoints []mark   // some that have been passed, by index
-	uncached  int64    // the position before which the page cache has been let go
 	buffer    []byte
 }
 
@@ -116,17 +109,6 @@ func (l *Log) Append(e Entry) error {
 	l.noteWaypoint(e, l.head)
 	l.uncache()
 	return nil
-}
-
-func (l *Log) uncache() {
-	if behind := l.head.position - cachedBytes; behind-l.uncached >= uncacheBytes {
-		// Only whole pages are dropped, and they can be huge, so each step overlaps the last.
-		l.uncached = max(l.uncached, behind-cachedBytes) // Positions may have been skipped.
-		segment := l.segmentAt(l.uncached)
-		start := max(0, segment.offsetOf(l.uncached)-uncacheBytes)
-		l.disk.Uncache(segment.path, Extent{Start: start, Size: 2 * uncacheBytes})
-		l.uncached += uncacheBytes
-	}
 }
 
 // Sync makes everything appended durable.

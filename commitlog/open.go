@@ -37,7 +37,7 @@ func Open(disk vfs.FS, dir string, log *slog.Logger) (*Log, error) {
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	l.uncached = max(0, l.head.position-cachedBytes)
+	l.cache.dropped = max(0, l.head.position-leastCachedBytes)
 	return l, nil
 }
 

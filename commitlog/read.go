@@ -25,6 +25,7 @@ func (l *Log) Gather(dst []byte, extents []Extent) (_ []byte, err error) {
 		if extents[0].Start < segment.Base {
 			return dst, ErrExpired
 		}
+		l.cache.noteRead()
 		// The extents were in the log before the segment was looked up, so if it is open it has all that follow.
 		position, count := extents[0].Start, 0
 		for ; count == 0 || count < len(extents) && segment.has(extents[count].Start); count++ {
