@@ -21,11 +21,12 @@ import (
 // FormatVersion is the version of everything in a store: the log and the files derived from it.
 const FormatVersion = 1
 
-// A sync that need not grow its file takes half as long. So a small frame that does grow
-// it brings zeros along, for the next frames to overwrite.
+// A sync that need not grow its file takes half as long. So a small frame that does grow it brings zeros
+// along, for the next frames to overwrite. Where the disk's bandwidth is the limit, frames are not small.
 const (
-	smallFrameBytes = 32 << 10
-	paddingBytes    = 256 << 10
+	smallFrameBytes = 256 << 10
+	paddingBytes    = 256 << 10 // at least
+	paddingFrames   = 16        // at least
 )
 
 // Kind is what an entry holds. The log itself does not care.
@@ -94,7 +95,7 @@ func (l *Log) Append(e Entry) error {
 
 	offset := segment.offsetOf(l.head.position)
 	if offset+int64(len(frame)) > l.fileBytes && len(frame) < smallFrameBytes {
-		frame = append(frame, make([]byte, min(paddingBytes, offset))...)
+		frame = append(frame, make([]byte, min(max(paddingBytes, paddingFrames*int64(len(frame))), offset))...)
 	}
 	if _, err := l.file.WriteAt(frame, offset); err != nil {
 		return err
