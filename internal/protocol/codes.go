@@ -2,38 +2,80 @@
 // fields and JSON bodies. It does no I/O.
 package protocol
 
-// Requests to a broker.
+// Requests to a broker, from producers and consumers.
 const (
 	Send           int32 = 10
 	Pull           int32 = 11
+	FindByKey      int32 = 12
 	ReadOffset     int32 = 14
 	WriteOffset    int32 = 15
-	UpdateTopic    int32 = 17
 	OffsetByTime   int32 = 29
 	MaxOffset      int32 = 30
 	MinOffset      int32 = 31
+	OldestTime     int32 = 32
+	FindByPosition int32 = 33
 	Heartbeat      int32 = 34
 	Unregister     int32 = 35
 	SendBack       int32 = 36
 	EndTransaction int32 = 37
 	GroupMembers   int32 = 38
 	LockQueues     int32 = 41
+	UnlockQueues   int32 = 42
 	CheckFilter    int32 = 46
 	SendV2         int32 = 310 // Send with one-letter field names
 	SendBatch      int32 = 320
+	SendReply      int32 = 324
+	SendReplyV2    int32 = 325
+	LitePull       int32 = 361
 	Recall         int32 = 370
+	Assignment     int32 = 400
+
+	Pop             int32 = 200050
+	Ack             int32 = 200051
+	ChangeInvisible int32 = 200053
+	AckBatch        int32 = 200151
+)
+
+// Requests to a broker, from RocketMQ's admin libraries.
+const (
+	UpdateTopic         int32 = 17
+	TopicConfigs        int32 = 21
+	RuntimeStats        int32 = 28
+	UpdateGroupConfig   int32 = 200
+	GroupConfigs        int32 = 201
+	TopicStats          int32 = 202
+	ConsumerConnections int32 = 203
+	ProducerConnections int32 = 204
+	DeleteGroup         int32 = 207
+	GroupStats          int32 = 208
+	DeleteTopic         int32 = 215
+	ResetOffsets        int32 = 222
+	GroupsOfTopic       int32 = 300
+	TopicsOfGroup       int32 = 343
+	TopicConfig         int32 = 351
+	GetGroupConfig      int32 = 352
+	SetConsumeMode      int32 = 401
 )
 
 // Requests from a broker, on the client's own connection.
 const (
 	CheckTransaction int32 = 39
 	MembersChanged   int32 = 40
+	OffsetsWereReset int32 = 220
+	RunningInfo      int32 = 307 // an admin library asks the broker under the same code
 	ConsumeDirectly  int32 = 309
+	PushReply        int32 = 326
 )
 
 // Requests to a NameServer.
 const (
-	GetRoute int32 = 105
+	GetValue        int32 = 101
+	DeleteValue     int32 = 102
+	GetRoute        int32 = 105
+	ClusterInfo     int32 = 106
+	ListTopics      int32 = 206
+	DeleteRoute     int32 = 216
+	TopicsOfCluster int32 = 224
 )
 
 // EscrowMQ's own requests start at 20000, which RocketMQ leaves unused.
@@ -77,5 +119,8 @@ const (
 	NoSubscription   int32 = 24
 	NoGroup          int32 = 26
 	BadParameter     int32 = 29
+	ConsumerOffline  int32 = 206
+	NoMessage        int32 = 208
+	NothingToPop     int32 = 210
 	IllegalOperation int32 = 604
 )
