@@ -153,6 +153,7 @@ func rocketMQOptions(settings rig.Settings) rig.RocketMQOptions {
 		// By default it refuses a send that has queued for 200 ms, as many do on a busy machine.
 		"brokerFastFailureEnable": "false",
 		"recallMessageEnable":     "true",
+		"traceTopicEnable":        "true",
 	})}
 }
 
