@@ -46,7 +46,6 @@ type change struct {
 	pauseLimit time.Duration // the longest that EscrowMQ's pause should be; zero sets no target
 }
 
-// changes happen in this order to one group of three, so the one that costs it a broker is last.
 var changes = []*change{
 	{name: "Change of master, planned", make: (*trio).switchOver, pauseLimit: 200 * time.Millisecond},
 	{name: "Change of master, by kill -9", make: (*trio).killMaster},

@@ -58,9 +58,9 @@ func (t *trial) run(ctx context.Context) error {
 	for _, r := range t.rows {
 		step(r.name, func() error { return t.measureRow(ctx, r) })
 	}
-	if len(t.changes) > 0 {
+	for _, c := range t.changes {
 		failures = append(failures, t.stop())
-		step("Change of master", func() error { return t.measureChanges(ctx) })
+		step(c.name, func() error { return t.measureChange(ctx, c) })
 	}
 	return errors.Join(append(failures, t.stop(), ctx.Err())...)
 }
@@ -107,7 +107,8 @@ func (t *trial) measureRow(ctx context.Context, r *row) error {
 	return nil
 }
 
-func (t *trial) measureChanges(ctx context.Context) (err error) {
+// measureChange starts a group of its own, since RocketMQ's is not always whole again after a change.
+func (t *trial) measureChange(ctx context.Context, c *change) (err error) {
 	r, err := rig.New(t.dir)
 	if err != nil {
 		return err
@@ -118,14 +119,12 @@ func (t *trial) measureChanges(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, c := range t.changes {
-		o, err := measureOutage(ctx, group, c, t.options, t.plan.Window)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-		t.outages[c] = o
-		t.logf("%s: paused for %v, %d sends failed", c.name, o.longestPause, o.failedSends)
+	o, err := measureOutage(ctx, group, c, t.options, t.plan.Window)
+	if err != nil {
+		return err
 	}
+	t.outages[c] = o
+	t.logf("%s: paused for %v, %d sends failed", c.name, o.longestPause, o.failedSends)
 	return nil
 }
 
