@@ -9,7 +9,9 @@ require (
 	github.com/cloudwego/kitex v0.16.3
 	github.com/go-faster/jx v1.2.0
 	github.com/gofrs/flock v0.13.2
+	github.com/klauspost/compress v1.20.5
 	github.com/magiconair/properties v1.18.13
+	github.com/pierrec/lz4/v4 v4.1.34
 	github.com/robfig/cron/v3 v3.0.1
 	github.com/spf13/cobra v1.10.2
 	github.com/zeebo/xxh3 v1.2.1

@@ -16,7 +16,7 @@ func (b *Broker) answer(c caller, err error) {
 		return
 	}
 	// The stock Go client's admin reports success whatever the answer.
-	if !c.to.Awaited() || c.misreadsRefusals || c.code == protocol.UpdateTopic {
+	if !c.to.Awaited() || c.misreadsRefusals || c.code == protocol.UpdateTopic || c.code == protocol.DeleteTopic {
 		b.log.Warn("refused a request", "code", c.code, "client", c.from.Address, "error", err)
 	}
 	if !c.misreadsRefusals {
@@ -30,6 +30,23 @@ func succeed(to remoting.Responder, fields ...remoting.Field) {
 
 func succeedWith(to remoting.Responder, body any) {
 	to.Reply(protocol.Success, "", protocol.EncodeBody(body))
+}
+
+// succeedUnless is succeedWith for a handler's last line.
+func succeedUnless(err error, to remoting.Responder, body any) error {
+	if err == nil {
+		succeedWith(to, body)
+	}
+	return err
+}
+
+// later runs the part of a handler that reads the disk on its session's worker.
+func (b *Broker) later(c caller, handle func() error) {
+	c.from.Later(func() {
+		if err := handle(); err != nil {
+			b.answer(c, err)
+		}
+	})
 }
 
 // urgencyFor lets a write that nobody waits for share another's sync.

@@ -3,7 +3,7 @@
 // A node (node.go) is one member of a broker group. It follows its replica's status (role.go): as
 // the master it runs a Broker, as a slave it forwards, and with no master it runs one that only reads.
 //
-// gate.go maps each request code to its handler, and each family of requests and each loop
+// rules.go maps each request code to its handler, and each family of requests and each loop
 // has a file. A handler checks its request and submits a record to the replica; the reply goes
 // out when that record has been applied. Nothing that must last is kept anywhere but in the log.
 package broker
@@ -49,12 +49,16 @@ type Broker struct {
 	checks        checks
 	held          heldPulls
 	offsets       recentOffsets
+	leases        leases
+	popTurns      sync.Map // of *popTurns, by groupTopic
+	neighbours    neighbours
 	subscriptions loggedSubscriptions
 	timerAdded    nudge
 	handoffAdded  nudge
 	disk          diskSpace
 	reviewing     sync.Mutex
 
+	rates             rates
 	lastSendAt        atomic.Int64
 	contraryDecisions atomic.Int64
 	filterErrors      sync.Map // of *atomic.Int64, by group
@@ -72,6 +76,9 @@ func newBroker(n *node, isMaster bool) *Broker {
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
 	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
 	b.checks.start(b.config, b.state)
+	b.offsets.start(b.state.UnfollowedResets())
+	b.leases.start(b.state.Leases())
+	b.rates.turn()
 	b.lastSendAt.Store(b.now().UnixMilli())
 	b.disk.fs = n.Disk
 	b.watchDisk()
@@ -79,13 +86,14 @@ func newBroker(n *node, isMaster bool) *Broker {
 }
 
 func (b *Broker) start() {
-	loops := []loop{every(session.SweepInterval, b.sessions.Sweep)}
+	loops := []loop{every(session.SweepInterval, b.sessions.Sweep), every(rateWindow, b.rates.turn)}
 	if b.isMaster {
 		loops = append(loops,
 			everyOrWhen(checkTick, b.checks.nudge, b.sendChecks),
 			b.timerLoop, b.handoffLoop, b.retentionLoop,
 			every(diskTick, b.watchDisk),
 			every(offsetInterval, b.logOffsets),
+			every(leaseTick, b.endLeases),
 			b.silentSlaveLoop,
 		)
 	}
@@ -119,4 +127,5 @@ func (b *Broker) stop() {
 	b.logOffsets()
 	_ = b.replica.Flush() // Writers hear of their own failures.
 	b.sessions.End()
+	b.neighbours.close()
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
-	"github.com/escrowmq/escrowmq/internal/timer"
 	"github.com/escrowmq/escrowmq/txn"
 )
 
@@ -51,7 +50,7 @@ func (b *Broker) recall(r request) error {
 
 func (b *Broker) timersOf(handle protocol.RecallHandle) ([]record.TimerRef, error) {
 	if handle.Position == 0 {
-		return b.timersWith(timer.Key{Topic: handle.Topic, IsID: true, Text: handle.MessageID})
+		return b.timersWith(message.Key{Topic: handle.Topic, IsID: true, Text: handle.MessageID})
 	}
 	ref := record.TimerRef{Due: handle.Due, ID: handle.Position}
 	stored, pending := b.state.Timer(ref)
@@ -62,7 +61,7 @@ func (b *Broker) timersOf(handle protocol.RecallHandle) ([]record.TimerRef, erro
 		return nil, protocol.Errorf(protocol.IllegalOperation, "the handle's timer is not in the topic %.200q", handle.Topic)
 	}
 	// A producer whose first try was stored but not answered has sent the timer twice, and holds one handle.
-	twins, err := b.timersWith(timer.Key{Topic: handle.Topic, IsID: true, Text: handle.MessageID})
+	twins, err := b.timersWith(message.Key{Topic: handle.Topic, IsID: true, Text: handle.MessageID})
 	twins = slices.DeleteFunc(twins, func(twin record.TimerRef) bool {
 		return twin.ID >= ref.ID || ref.Due-twin.Due > resendMillis || b.contentOf(twin) != b.contentOf(ref)
 	})
@@ -87,7 +86,7 @@ func (b *Broker) cancelByMessage(to remoting.Responder, send *protocol.SendReque
 	if t.half {
 		return protocol.Errorf(protocol.IllegalMessage, "a half message cannot have %s", message.PropertyCancelsID)
 	}
-	refs, err := b.timersWith(timer.Key{Topic: send.Topic, IsID: true, Text: t.cancelsID})
+	refs, err := b.timersWith(message.Key{Topic: send.Topic, IsID: true, Text: t.cancelsID})
 	if err != nil {
 		return err
 	}
@@ -108,7 +107,7 @@ func (b *Broker) cancelTimers(r request) error {
 	if err := protocol.DecodeBody(r.Command, &query); err != nil {
 		return err
 	}
-	refs, err := b.timersWith(timer.Key{Topic: query.Topic, Text: query.Key}, timer.Key{Topic: query.Topic, IsID: true, Text: query.Key})
+	refs, err := b.timersWith(message.Key{Topic: query.Topic, Text: query.Key}, message.Key{Topic: query.Topic, IsID: true, Text: query.Key})
 	if err != nil {
 		return err
 	}
@@ -118,7 +117,7 @@ func (b *Broker) cancelTimers(r request) error {
 	return nil
 }
 
-func (b *Broker) timersWith(keys ...timer.Key) (refs []record.TimerRef, err error) {
+func (b *Broker) timersWith(keys ...message.Key) (refs []record.TimerRef, err error) {
 	reader := b.readers.Get().(*reader)
 	defer b.readers.Put(reader)
 	for _, key := range keys {

@@ -104,12 +104,11 @@ func (b *Broker) sendCheck(to *session.Session, check txn.Check) {
 		b.log.Error("cannot check a transaction", "position", check.Half, "error", err)
 		return
 	}
-	m.QueueOffset, m.Position, m.StoreHost, m.HalfPosition = 0, check.Half, b.storeHost, 0
 	if counted := m.Properties.With(message.PropertyCheckCount, strconv.Itoa(check.Count)); len(counted) <= message.MaxPropertiesBytes {
 		m.Properties = counted
 	}
 	id := m.Properties.Get(message.PropertyID)
-	reader.wire = m.Append(reader.wire[:0])
+	reader.wire = b.appendFor(to, reader.wire[:0], b.unqueued(m, check.Half))
 	to.Notify(remoting.NewRequest(protocol.CheckTransaction, reader.wire,
 		remoting.Int("commitLogOffset", check.Half),
 		remoting.Int("tranStateTableOffset", 0),

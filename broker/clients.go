@@ -70,16 +70,12 @@ func (b *Broker) groupMembers(r request) error {
 }
 
 func (b *Broker) listMembers(to remoting.Responder, group string) {
-	var ids []string
-	for _, member := range b.sessions.Group(group).Members() {
-		ids = append(ids, member.ClientID)
-	}
+	ids := b.sessions.Group(group).ClientIDs()
 	if len(ids) == 0 {
 		protocol.Refuse(to, protocol.Errorf(protocol.SystemError, "the group %.200q has no members", group))
 		return
 	}
-	slices.Sort(ids) // An id that is listed twice would leave queues with no owner.
-	succeedWith(to, protocol.MembersBody{ClientIDs: slices.Compact(ids)})
+	succeedWith(to, protocol.MembersBody{ClientIDs: ids})
 }
 
 func (b *Broker) onceSettled(do func()) {
@@ -90,10 +86,12 @@ func (b *Broker) onceSettled(do func()) {
 	}
 }
 
-// lockQueues grants nothing. It only notes that the client consumes in order.
-func (b *Broker) lockQueues(r request) error {
-	r.from.Ordered.Store(true)
-	return protocol.ErrUnsupported(r.Code)
+// consumerOf returns what a session's heartbeat has said of a group, or else what is stored.
+func (b *Broker) consumerOf(from *session.Session, group string) protocol.Consumer {
+	if member := b.sessions.Group(group).Member(from); member != nil {
+		return member.Consumer
+	}
+	return b.state.Consumer(group)
 }
 
 // promptStranger draws a heartbeat from a consumer that has reconnected without one, as after
@@ -129,7 +127,11 @@ func (w membershipWatcher) MembersChanged(group string) {
 	for _, flag := range w.sessions.Group(group).Flags() {
 		w.log.Warn("a consumer group needs attention: "+flag.Detail, "group", group, "flag", flag.Kind)
 	}
-	for _, member := range w.sessions.Group(group).Members() {
+	w.askToRebalance(group)
+}
+
+func (b *Broker) askToRebalance(group string) {
+	for _, member := range b.sessions.Group(group).Members() {
 		if member.Model != protocol.Broadcasting {
 			notifyMembersChanged(member.Session, group)
 		}

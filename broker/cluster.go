@@ -151,7 +151,7 @@ func (b *Broker) drain(r request) error {
 	}
 	status := b.state.Holdings()
 	status.OpenHalves, status.Timers = max(status.OpenHalves, before.OpenHalves), max(status.Timers, before.Timers)
-	status.Topics, status.QuietMillis = b.state.Topics(), b.now().UnixMilli()-b.lastSendAt.Load()
+	status.Topics, status.QuietMillis = b.state.Routes(), b.now().UnixMilli()-b.lastSendAt.Load()
 	for _, claim := range claims {
 		status.Unread = append(status.Unread, protocol.Unread{Group: claim.Group, Topic: claim.Topic})
 	}

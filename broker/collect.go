@@ -2,8 +2,8 @@ package broker
 
 import (
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
-	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
 )
 
@@ -19,28 +19,31 @@ const maxScreened = 48
 // reader is the memory in which stored messages become a reply.
 type reader struct {
 	*state.Reader
-	entries  []consumequeue.Entry
-	wanted   []bool // of entries
-	picked   []consumequeue.Entry
-	offsets  []int64 // of picked
-	wire     []byte
-	setAside []byte
+	entries   []consumequeue.Entry
+	wanted    []bool // of entries
+	picked    []consumequeue.Entry
+	offsets   []int64 // of picked
+	delivered []int64 // the offsets of those in wire
+	wire      []byte
+	setAside  []byte
 }
 
 // collect fills r.wire with the messages for p from p.next on, and r.setAside with the records for those that
 // its group must not lose. It moves p.next past all that it has dealt with, which an error leaves standing.
 func (b *Broker) collect(r *reader, p *pull, q queue, s *selector) error {
-	r.wire, r.setAside = r.wire[:0], r.setAside[:0]
-	for count, readBytes := 0, 0; count < p.maxRecords && readBytes < maxScanBytes; {
-		end, err := b.pick(r, q, p.next, s, p.maxRecords-count, p.maxBytes-len(r.wire))
-		if err != nil || count > 0 && len(r.picked) > 0 && len(r.wire)+int(r.picked[0].Size) > p.maxBytes {
+	r.wire, r.setAside, r.delivered = r.wire[:0], r.setAside[:0], r.delivered[:0]
+	for readBytes := 0; len(r.delivered) < p.maxRecords && readBytes < maxScanBytes; {
+		end, err := b.pick(r, q, p.next, s, p.maxRecords-len(r.delivered), p.maxBytes-len(r.wire))
+		if err != nil || len(r.wire) > 0 && len(r.picked) > 0 && len(r.wire)+int(r.picked[0].Size) > p.maxBytes {
 			return err
 		}
 		for i, m := range r.Messages(r.picked) {
 			e, offset := r.picked[i], r.offsets[i]
 			if v := s.judge(m); v == deliver {
-				r.wire = b.queued(m, e, offset).Append(r.wire)
-				count++
+				if len(r.wire) > p.maxBytes { // Bodies can grow in another codec.
+					return nil
+				}
+				r.wire, r.delivered = b.appendFor(p.from, r.wire, b.queued(m, e, offset)), append(r.delivered, offset)
 			} else if v != passOver {
 				if r.setAside, err = b.appendCopy(r.setAside, b.setAside(p.group, m, e.Position, v)); err != nil {
 					return err
@@ -56,6 +59,17 @@ func (b *Broker) collect(r *reader, p *pull, q queue, s *selector) error {
 		}
 	}
 	return nil
+}
+
+// storeSetAside follows collect. Its reader must not get past a message that was set aside until that is stored.
+func (b *Broker) storeSetAside(r *reader, p *pull, s *selector) error {
+	if s.failures > 0 {
+		b.countFilterErrors(p, s.failures, s.lastFailure)
+	}
+	if s.failures = 0; len(r.setAside) == 0 {
+		return nil
+	}
+	return unwritten(failureOf(b.replica.Await(r.setAside, replica.Prompt)))
 }
 
 // setAside returns the copy that keeps a message for a group, as a dead letter or as a handoff.
@@ -101,15 +115,4 @@ func (b *Broker) pick(r *reader, q queue, from int64, s *selector, count, bytes 
 		}
 	}
 	return end, nil
-}
-
-// queued fills in what a message has by its place in a queue. The store host is this broker,
-// whichever one stored it, since clients dial that address.
-func (b *Broker) queued(m *record.Message, e consumequeue.Entry, offset int64) *record.Message {
-	m.QueueOffset, m.Position, m.StoredAt, m.StoreHost, m.HalfPosition = offset, e.Position, e.Time, b.storeHost, 0
-	if m.IsHalf() {
-		m.SysFlag |= message.Committed
-		m.HalfPosition = e.Body
-	}
-	return m
 }

@@ -33,10 +33,10 @@ type failure struct {
 }
 
 // copyDelivery starts a copy of the message that consumers know by position. Only the first copy of a
-// delivery for each verdict counts, however often it is handed back or pulled again.
+// delivery for each verdict counts, however often it is handed back or pulled again, until the group is reset.
 func (b *Broker) copyDelivery(group string, m *record.Message, position int64, v verdict) *record.Message {
 	c := b.newCopy(group, m)
-	c.Dedup = record.Dedup{Key: dedup.Key(group, fmt.Sprint(position, v)), WindowMillis: b.config.DedupWindow.Milliseconds()}
+	c.Dedup = record.Dedup{Key: dedup.Key(group, fmt.Sprint(position, v, b.state.Resets(group))), WindowMillis: b.config.DedupWindow.Milliseconds()}
 	if m.Topic == protocol.RetryPrefix+group {
 		return c
 	}

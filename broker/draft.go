@@ -58,7 +58,8 @@ func (b *Broker) draftMessage(d *draft, m *message.Message, t *traits) error {
 		r.Properties = r.Properties.With(message.PropertyID, t.id)
 	}
 	if t.dedupKey != "" {
-		r.Dedup = record.Dedup{Key: dedup.Key(r.Topic, t.dedupKey), WindowMillis: b.config.DedupWindow.Milliseconds()}
+		// A queue's number stands for the topic, since one that is deleted and made again starts afresh.
+		r.Dedup = record.Dedup{Key: dedup.Key(strconv.Itoa(int(d.topic.Queues[0])), t.dedupKey), WindowMillis: b.config.DedupWindow.Milliseconds()}
 	}
 	if err := b.addHolds(d, t); err != nil {
 		return err

@@ -31,7 +31,9 @@ func (b *Broker) getGroup(r request) error {
 			ClientID: m.ClientID, Address: m.Session.Address.String(), Subscriptions: m.Subscriptions,
 		})
 	}
-	status.Flags = members.Flags()
+	if status.Flags = members.Flags(); status.Paused {
+		status.Flags = append(status.Flags, protocol.Flag{Kind: protocol.FlagPaused, Detail: "its consumers get nothing"})
+	}
 	for _, claim := range b.disk.holdersNow() {
 		if claim.Group == ref.Group {
 			status.Flags = append(status.Flags, protocol.Flag{
@@ -52,10 +54,14 @@ func (b *Broker) errNoSuchGroup(group string) error {
 
 // updateGroup replaces a group's settings.
 func (b *Broker) updateGroup(r request) error {
-	var change record.GroupSettings
-	if err := protocol.DecodeBody(r.Command, &change.GroupSettings); err != nil {
+	var settings protocol.GroupSettings
+	if err := protocol.DecodeBody(r.Command, &settings); err != nil {
 		return err
 	}
+	return b.saveGroup(r, settings)
+}
+
+func (b *Broker) saveGroup(r request, change protocol.GroupSettings) error {
 	if err := protocol.CheckConsumerGroup(change.Group); err != nil {
 		return err
 	}
@@ -65,7 +71,8 @@ func (b *Broker) updateGroup(r request) error {
 	if change.MaxRetries != nil && *change.MaxRetries < 0 {
 		return protocol.Errorf(protocol.BadParameter, "the number of retries cannot be negative")
 	}
-	return b.writeAndAnswer(r, &change)
+	defer b.held.wakeAll()
+	return b.writeAndAnswer(r, &record.GroupSettings{GroupSettings: change})
 }
 
 func isBadDelay(millis int64) bool { return millis < 0 || millis > config.MaxDelay.Milliseconds() }
@@ -92,7 +99,7 @@ func (b *Broker) writeAndAnswer(r request, change record.Record) error {
 	if err := b.replica.Write(replica.Synced, change); err != nil {
 		return unwritten(err)
 	}
-	b.log.Info("settings changed", "code", r.Code, "change", string(r.Body), "client", r.from.Address)
+	b.log.Info("settings changed", "code", r.Code, "change", string(protocol.EncodeBody(change)), "client", r.from.Address)
 	succeed(r.to)
 	return nil
 }

@@ -47,7 +47,7 @@ func (b *Broker) handoffLoop(ctx context.Context) {
 	})(ctx)
 }
 
-// handOffAll works through a group's shelf until it is empty. It goes back to those that
+// handOffAll works through a group's shelf until it is empty or the group is paused. It goes back to those that
 // it had to leave when the group changes, and a while after one has failed.
 func (b *Broker) handOffAll(ctx context.Context, group string) {
 	var (
@@ -57,12 +57,16 @@ func (b *Broker) handOffAll(ctx context.Context, group string) {
 		inFlight = map[int64]bool{}
 		finished = make(chan handedOff, handoffsInFlight)
 	)
-	for len(inFlight) > 0 || ctx.Err() == nil && len(b.state.Shelved(record.Handoffs, group, 0, 1)) > 0 {
+	goesOn := func() bool {
+		settings, _ := b.state.GroupSettings(group)
+		return ctx.Err() == nil && !settings.Paused
+	}
+	for len(inFlight) > 0 || goesOn() && len(b.state.Shelved(record.Handoffs, group, 0, 1)) > 0 {
 		if now := b.sessions.Group(group); now != members || !retryAt.IsZero() && time.Now().After(retryAt) {
 			after, members, retryAt = 0, now, time.Time{}
 		}
 		for _, item := range b.state.Shelved(record.Handoffs, group, after, handoffsInFlight-len(inFlight)) {
-			if after = item.ID; !inFlight[item.ID] && ctx.Err() == nil {
+			if after = item.ID; !inFlight[item.ID] && goesOn() {
 				inFlight[item.ID] = true
 				go func() { finished <- handedOff{item.ID, b.handOff(ctx, group, item)} }()
 			}
@@ -100,7 +104,7 @@ func (b *Broker) handOff(ctx context.Context, group string, item held.Item) erro
 	}
 	// The Go client reports an orderly consumer's failure as a success.
 	takers = slices.DeleteFunc(takers, func(m *session.Member) bool {
-		return m.Type != protocol.ConsumePush || m.Model == protocol.Broadcasting || m.Session.Ordered.Load()
+		return m.Type != protocol.ConsumePush || m.Model == protocol.Broadcasting || b.leases.isOrderly(group)
 	})
 
 	next, done := b.copyShelved(m, item.ID), &record.Unshelve{Group: group, ID: item.ID}
@@ -137,8 +141,7 @@ func (b *Broker) handOff(ctx context.Context, group string, item held.Item) erro
 func (b *Broker) consumeDirectly(ctx context.Context, taker *session.Member, m *record.Message, id int64) (consumed bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, handoffTimeout)
 	defer cancel()
-	m.QueueOffset, m.Position, m.StoreHost, m.HalfPosition = 0, id, b.storeHost, 0
-	reply, err := taker.Session.Call(ctx, remoting.NewRequest(protocol.ConsumeDirectly, m.Append(nil),
+	reply, err := taker.Session.Call(ctx, remoting.NewRequest(protocol.ConsumeDirectly, b.appendFor(taker.Session, nil, b.unqueued(m, id)),
 		remoting.Text("consumerGroup", taker.Group),
 		remoting.Text("clientId", taker.ClientID),
 		remoting.Text("msgId", message.OffsetID(b.storeHost, id)),

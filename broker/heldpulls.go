@@ -1,8 +1,10 @@
 package broker
 
 import (
+	"hash/maphash"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -10,37 +12,69 @@ import (
 	"github.com/escrowmq/escrowmq/internal/topic"
 )
 
-// heldPulls are the pulls that wait for messages. They have no goroutines: whoever takes one
+// heldPulls are the pulls and pops that wait for messages. They have no goroutines: whoever takes one
 // out of here gives it back to its session's worker.
 type heldPulls struct {
+	// woken counts wakes, by a hash of the queue. It shows one that came between a pull's look and its wait.
+	woken [1024]atomic.Uint32
+
 	mu      sync.Mutex
 	byQueue map[topic.Queue][]*pull
 	closed  bool
 	refusal error // once closed
 }
 
-func (h *heldPulls) add(p *pull) error {
+var wakeSeed = maphash.MakeSeed()
+
+func (h *heldPulls) counter(queue topic.Queue) *atomic.Uint32 {
+	return &h.woken[(maphash.String(wakeSeed, queue.Topic)+uint64(queue.ID))%uint64(len(h.woken))]
+}
+
+// wakes returns what add must be given. It is read before the queue is looked at.
+func (h *heldPulls) wakes(queue topic.Queue) uint32 { return h.counter(queue).Load() }
+
+// add holds a pull for up to wait, unless it has missed a wake.
+func (h *heldPulls) add(p *pull, wait time.Duration, wakes uint32) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.closed {
-		if h.refusal == nil {
-			p.deadline = time.Time{}
-			p.from.Later(p.serve)
-		}
-		return h.refusal
-	}
-	if h.byQueue == nil {
+	switch {
+	case h.closed:
+		return h.dismiss(p)
+	case h.wakes(p.queue) != wakes:
+		p.from.Later(p.serve)
+		return nil
+	case h.byQueue == nil:
 		h.byQueue = map[topic.Queue][]*pull{}
 	}
-	h.byQueue[p.queue] = append(h.byQueue[p.queue], p)
-	p.timer = time.AfterFunc(time.Until(p.deadline), func() {
-		resume(h.take(p.queue, func(other *pull) bool { return other == p }))
-	})
+	queue := p.queue
+	h.byQueue[queue] = append(h.byQueue[queue], p)
+	p.timer = time.AfterFunc(wait, func() { resume(h.take(queue, func(other *pull) bool { return other == p })) })
 	return nil
 }
 
-// wake serves the pulls that wait on a queue.
-func (h *heldPulls) wake(queue topic.Queue) { resume(h.take(queue, anyPull)) }
+func (h *heldPulls) dismiss(p *pull) error {
+	if h.refusal == nil {
+		p.deadline = time.Time{}
+		p.from.Later(p.serve)
+	}
+	return h.refusal
+}
+
+// wake serves the pulls that wait on a queue, and the pops that wait on any of its topic's.
+func (h *heldPulls) wake(queue topic.Queue) {
+	for _, queue := range []topic.Queue{queue, {Topic: queue.Topic, ID: protocol.AnyQueue}} {
+		h.counter(queue).Add(1)
+		resume(h.take(queue, anyPull))
+	}
+}
+
+// wakeAll is for a change that may bear on any pull.
+func (h *heldPulls) wakeAll() {
+	for i := range h.woken {
+		h.woken[i].Add(1)
+	}
+	resume(h.takeEverywhere(anyPull))
+}
 
 // forget drops the pulls of a session that has ended.
 func (h *heldPulls) forget(from *session.Session) {
@@ -54,7 +88,7 @@ func (h *heldPulls) close(refusal error) {
 	h.closed, h.refusal = true, refusal
 	h.mu.Unlock()
 	for _, p := range h.takeEverywhere(anyPull) {
-		if err := h.add(p); err != nil {
+		if err := h.add(p, 0, 0); err != nil {
 			protocol.Refuse(p.to, err)
 		}
 	}

@@ -121,6 +121,9 @@ func (n *node) run(ctx context.Context) error {
 		if b := n.broker.Load(); b != nil {
 			b.applied(effects)
 		}
+		for _, name := range effects.Rerouted {
+			go n.registrar.Announce(name)
+		}
 	})
 
 	ctx, end := context.WithCancel(ctx)

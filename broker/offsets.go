@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +26,12 @@ type recentOffsets struct {
 	mu      sync.Mutex
 	version uint64
 	offsets map[offsetKey]recentOffset
+	fences  map[offsetKey]*fence
+}
+
+func (o *recentOffsets) start(unfollowed []record.Offset) {
+	o.offsets, o.fences = map[offsetKey]recentOffset{}, map[offsetKey]*fence{}
+	o.fenceOff(unfollowed)
 }
 
 type recentOffset struct {
@@ -42,15 +47,22 @@ func (b *Broker) readOffset(r request) error {
 		if offset, known := b.groupOffset(group, q); known {
 			return offset, nil
 		}
-		// A new group reads a queue that has lost nothing from its start, wherever it asked to begin.
-		// Otherwise what is sent between its start and its first rebalance would be passed over.
-		fromStart := q.oldest == 0 || strings.HasPrefix(q.name.Topic, protocol.RetryPrefix) ||
-			b.state.Consumer(group).From == protocol.FromFirst
-		if mayStartAtZero && fromStart {
-			return q.oldest, nil
+		from := b.consumerOf(r.from, group).From
+		offset, isOldest := startOffset(q, from != protocol.FromFirst)
+		if mayStartAtZero && isOldest && (from != protocol.FromTime || isRetryTopic(q.name.Topic)) {
+			return offset, nil
 		}
 		return 0, protocol.Errorf(protocol.NotFound, "the group %.200q has no offset in this queue", group)
 	})
+}
+
+// startOffset returns where a group that is new to a queue begins. It reads one that has lost nothing from its
+// start, even "from last". Otherwise what is sent between its own start and its first rebalance would be passed over.
+func startOffset(q queue, fromLast bool) (offset int64, isOldest bool) {
+	if fromLast && q.oldest > 0 && !isRetryTopic(q.name.Topic) {
+		return q.end, false
+	}
+	return q.oldest, true
 }
 
 func (b *Broker) groupOffset(group string, q queue) (int64, bool) {
@@ -61,6 +73,9 @@ func (b *Broker) groupOffset(group string, q queue) (int64, bool) {
 	defer b.offsets.mu.Unlock()
 	if recent, ok := b.offsets.offsets[offsetKey{group, q.number}]; ok {
 		return recent.offset, true
+	}
+	if f := b.offsets.fences[offsetKey{group, q.number}]; f != nil && f.until.IsZero() { // The reset may still be on its way.
+		return f.target, true
 	}
 	return b.state.Offset(group, q.number)
 }
@@ -75,6 +90,9 @@ func (b *Broker) writeOffset(r request) error {
 	}
 	if !q.exists() && r.to.Awaited() {
 		return b.errNoSuchTopic(q.name.Topic)
+	}
+	if r.to.Awaited() && b.sessions.Group(group).Member(r.from) == nil { // An operator's word replaces an earlier one.
+		b.offsets.lift(offsetKey{group, q.number})
 	}
 	if err := b.setOffset(group, q, offset); err != nil {
 		return err
@@ -102,12 +120,17 @@ func (b *Broker) setOffset(group string, q queue, offset int64) error {
 	if _, pending := o.offsets[key]; !pending && b.state.HasOffset(group, q.number, offset) {
 		return nil
 	}
-	if o.offsets == nil {
-		o.offsets = map[offsetKey]recentOffset{}
+	if f := o.fence(key); f != nil && !f.covers(offset) {
+		return nil
 	}
+	o.put(key, offset)
+	return nil
+}
+
+// put needs the lock.
+func (o *recentOffsets) put(key offsetKey, offset int64) {
 	o.version++
 	o.offsets[key] = recentOffset{offset: offset, version: o.version}
-	return nil
 }
 
 func (b *Broker) logOffsets() { b.logOffsetsThen(func(error) {}) }

@@ -5,13 +5,16 @@ import (
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
-	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/topic"
 )
 
-// maxPullWait stays under the 30 s after which stock clients give up on a pull.
-const maxPullWait = 25 * time.Second
+const (
+	// maxPullWait stays under the 30 s after which stock clients give up on a pull.
+	maxPullWait = 25 * time.Second
+	// redirectedRest is a little longer than stock clients leave a queue alone after OffsetMoved.
+	redirectedRest = 10500 * time.Millisecond
+)
 
 // pull is a request for messages. It belongs to its session's worker or, while it waits, to heldPulls.
 type pull struct {
@@ -48,9 +51,6 @@ func (b *Broker) pull(r request) error {
 	if err != nil {
 		return err
 	}
-	if q.exists() && q.topic.Perm&protocol.PermRead == 0 {
-		return protocol.Errorf(protocol.NoPermission, "the topic %s is not readable on %s", q.name.Topic, b.config.Name)
-	}
 	if flags&protocol.PullCommitsOffset != 0 {
 		if err := b.setOffset(group, q, commitOffset); err != nil {
 			return err
@@ -67,15 +67,37 @@ func (b *Broker) pull(r request) error {
 		b.promptStranger(r.from, group)
 	}
 	if flags&protocol.PullMayWait != 0 {
-		p.deadline = time.Now().Add(time.Duration(min(waitMillis, maxPullWait.Milliseconds())) * time.Millisecond)
+		p.deadline = deadlineAfter(waitMillis)
 	}
+	p.start(func() error { return b.servePull(p) })
+	return nil
+}
+
+func deadlineAfter(waitMillis int64) time.Time {
+	return time.Now().Add(time.Duration(max(0, min(waitMillis, maxPullWait.Milliseconds()))) * time.Millisecond)
+}
+
+// start has p's session's worker serve it, now and whenever it is woken.
+func (p *pull) start(serve func() error) {
 	p.serve = func() {
-		if err := b.servePull(p); err != nil {
+		if err := serve(); err != nil {
 			protocol.Refuse(p.to, err)
 		}
 	}
-	r.from.Later(p.serve)
-	return nil
+	p.from.Later(p.serve)
+}
+
+// admitReader returns the settings of a group that may read a queue.
+func (b *Broker) admitReader(group string, q queue) (protocol.GroupSettings, error) {
+	settings, _ := b.state.GroupSettings(group)
+	switch {
+	case q.exists() && q.topic.Perm&protocol.PermRead == 0:
+		return settings, protocol.Errorf(protocol.NoPermission, "the topic %s is not readable on %s", q.name.Topic, b.config.Name)
+	case settings.Paused:
+		return settings, protocol.Errorf(protocol.NoPermission, "the group %s is paused on %s", group, b.config.Name)
+	default:
+		return settings, nil
+	}
 }
 
 // atMost caps what a client asks for. One that names no amount gets the limit.
@@ -88,13 +110,20 @@ func atMost(asked, limit int) int {
 
 // servePull answers p, or holds it until there is something new to look at.
 func (b *Broker) servePull(p *pull) error {
+	wakes := b.held.wakes(p.queue)
 	q, err := b.findQueue(p.queue)
+	if err == nil {
+		_, err = b.admitReader(p.group, q)
+	}
 	if err != nil {
 		return err
 	}
-	if p.next < q.oldest || p.next > q.end && b.isMaster { // Anybody else may just be behind.
-		p.next = min(max(p.next, q.oldest), q.end)
-		p.reply(protocol.OffsetMoved, q, nil)
+	from, fence := b.offsets.follow(p.group, q, p.next)
+	if from = max(from, q.oldest); b.isMaster { // Anybody else may just be behind.
+		from = min(from, q.end)
+	}
+	if from != p.next {
+		b.redirect(p, q, from)
 		return nil
 	}
 
@@ -106,19 +135,15 @@ func (b *Broker) servePull(p *pull) error {
 	reader := b.readers.Get().(*reader)
 	defer b.readers.Put(reader)
 	err = b.collect(reader, p, q, &selector)
-	if selector.failures > 0 {
-		b.countFilterErrors(p, selector.failures, selector.lastFailure)
+	if err := b.storeSetAside(reader, p, &selector); err != nil {
+		return err
 	}
-	// The puller must not get past a message that was set aside until that is stored.
-	if len(reader.setAside) > 0 {
-		if err := failureOf(b.replica.Await(reader.setAside, replica.Prompt)); err != nil {
-			return unwritten(err)
-		}
-	}
+	b.offsets.served(fence, p.next)
 	records := reader.wire
 	progressed := p.next > p.asked
 	switch {
 	case len(records) > 0: // If there was an error too, the next pull meets it first.
+		b.rates.add(groupTopic{p.group, q.name.Topic}, len(reader.delivered))
 		p.reply(protocol.Success, q, records)
 	case err != nil:
 		b.log.Error("cannot serve a pull", "topic", q.name.Topic, "queue", q.name.ID, "offset", p.next, "error", err)
@@ -126,7 +151,8 @@ func (b *Broker) servePull(p *pull) error {
 	// A pull that has waited goes on waiting while only unwanted messages come,
 	// rather than making a round trip for each.
 	case p.next >= q.end && (p.waited || !progressed) && time.Now().Before(p.deadline):
-		return b.hold(p, q)
+		p.waited = true
+		return b.held.add(p, time.Until(p.deadline), wakes)
 	case progressed:
 		p.reply(protocol.PullAgain, q, nil)
 	default:
@@ -135,16 +161,14 @@ func (b *Broker) servePull(p *pull) error {
 	return nil
 }
 
-func (b *Broker) hold(p *pull, q queue) error {
-	p.waited = true
-	if err := b.held.add(p); err != nil {
-		return err
+// redirect sends a puller to another offset. Stock push consumers, other than Java's from 5.0 on,
+// then rest, and take the queue up again only at their next rebalance, which could be 20 s away.
+func (b *Broker) redirect(p *pull, q queue, offset int64) {
+	p.next = offset
+	p.reply(protocol.OffsetMoved, q, nil)
+	if b.sessions.Group(p.group).Member(p.from) != nil {
+		time.AfterFunc(redirectedRest, func() { notifyMembersChanged(p.from, p.group) })
 	}
-	// A message may have come since the queue was read, too early to wake this pull.
-	if latest, _ := b.findQueue(q.name); latest.end != q.end {
-		b.held.wake(q.name)
-	}
-	return nil
 }
 
 // reply sends all four fields whatever the code: the Go client takes a missing one for 0, and rewinds.

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"cmp"
+
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -20,19 +22,58 @@ func (q queue) exists() bool { return q.topic != nil }
 
 // findQueue returns a queue as it is now.
 func (b *Broker) findQueue(name topic.Queue) (queue, error) {
-	q := queue{name: name, topic: b.state.Topic(name.Topic)}
-	if !q.exists() {
-		if !b.mayAppear(name.Topic) {
-			return q, b.errNoSuchTopic(name.Topic)
-		}
-		return q, protocol.CheckTopicName(name.Topic)
+	t := b.state.Topic(name.Topic)
+	switch _, exists := t.Queue(name.ID); {
+	case exists:
+		return b.queueOf(t, name.ID), nil
+	case t != nil:
+		return queue{}, errNoSuchQueue(t, name.ID)
+	case !b.mayAppear(name.Topic):
+		return queue{}, b.errNoSuchTopic(name.Topic)
+	default:
+		return queue{name: name}, protocol.CheckTopicName(name.Topic)
 	}
-	var ok bool
-	if q.number, ok = q.topic.Queue(name.ID); !ok {
-		return q, errNoSuchQueue(q.topic, name.ID)
-	}
+}
+
+func (b *Broker) queueOf(t *topic.Topic, id int32) queue {
+	q := queue{name: topic.Queue{Topic: t.Name, ID: id}, topic: t, number: t.Queues[id]}
 	q.oldest, q.end = b.state.Bounds(q.number)
-	return q, nil
+	return q
+}
+
+// queuesOf returns the queues of a topic that are in use.
+func (b *Broker) queuesOf(name string) (queues []queue, err error) {
+	t := b.state.Topic(name)
+	if t == nil {
+		return nil, b.errNoSuchTopic(name)
+	}
+	for id := range max(t.Readable, t.WriteQueues) {
+		queues = append(queues, b.queueOf(t, id))
+	}
+	return queues, nil
+}
+
+func (b *Broker) checkExists(q queue) error {
+	if !q.exists() {
+		return b.errNoSuchTopic(q.name.Topic)
+	}
+	return nil
+}
+
+func (b *Broker) refTo(name topic.Queue) protocol.QueueRef {
+	return protocol.QueueRef{BrokerName: b.config.Name, Topic: name.Topic, ID: name.ID}
+}
+
+// timeAt returns when the message at an offset entered its queue, or 0 if there is none.
+func (b *Broker) timeAt(q queue, offset int64) (int64, error) {
+	if offset < q.oldest || offset >= q.end {
+		return 0, nil
+	}
+	_, entries, err := b.state.Entries(q.number, offset, 1, nil)
+	if len(entries) == 0 {
+		return 0, err
+	}
+	return entries[0].Time, nil
 }
 
 // queueIn returns the queue that a header names, once the header's other fields have been read.
@@ -50,6 +91,20 @@ func (b *Broker) minOffset(r request) error {
 
 func (b *Broker) maxOffset(r request) error {
 	return b.answerOffset(r, protocol.ReadHeader(r.Command), func(q queue) (int64, error) { return q.end, nil })
+}
+
+// oldestTime answers with when a queue's oldest message entered it, or -1.
+func (b *Broker) oldestTime(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	q, err := b.queueIn(&header)
+	if err != nil {
+		return err
+	}
+	time, err := b.timeAt(q, q.oldest)
+	if err == nil {
+		succeed(r.to, remoting.Int("timestamp", cmp.Or(time, -1)))
+	}
+	return err
 }
 
 // offsetByTime answers with the first message at or after a time or, for an upper boundary, the last at or before it.

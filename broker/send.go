@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -34,6 +35,9 @@ func (b *Broker) send(r request) (err error) {
 	b.sessions.JoinProducers(r.from, d.send.Group)
 
 	t := traitsOf(&d.send.Message, d.send.Group)
+	if t.replyTo != "" && !t.delivered { // So can a requester's, and the reply will not wait.
+		b.sessions.Identify(r.from, t.replyTo)
+	}
 	switch d.encoded = d.encoded[:0]; {
 	case d.send.IsBatch:
 		err = b.draftBatch(d, t)
@@ -58,11 +62,7 @@ func (b *Broker) send(r request) (err error) {
 
 // admit checks a send against its topic, which it creates if need be, and settles its queue.
 func (b *Broker) admit(send *protocol.SendRequest) (t *topic.Topic, err error) {
-	if len(send.Body) > b.config.MaxBodyBytes {
-		return nil, protocol.Errorf(protocol.IllegalMessage,
-			"the body has %d bytes, and the limit (maxMessageSize) is %d", len(send.Body), b.config.MaxBodyBytes)
-	}
-	if err := protocol.CheckProducerGroup(send.Group); err != nil {
+	if err := cmp.Or(b.checkBody(send), protocol.CheckProducerGroup(send.Group)); err != nil {
 		return nil, err
 	}
 	if t = b.state.Topic(send.Topic); t == nil {
@@ -73,12 +73,20 @@ func (b *Broker) admit(send *protocol.SendRequest) (t *topic.Topic, err error) {
 	switch {
 	case t.Perm&protocol.PermWrite == 0 || t.WriteQueues == 0:
 		return nil, protocol.Errorf(protocol.NoPermission, "the topic %s is not writable on %s", t.Name, b.config.Name)
-	case send.QueueID >= max(t.ReadQueues, t.WriteQueues):
+	case int(send.QueueID) >= len(t.Queues): // A producer may not know yet that the topic has shrunk.
 		return nil, errNoSuchQueue(t, send.QueueID)
 	case send.QueueID < 0:
 		send.QueueID = rand.Int32N(t.WriteQueues)
 	}
 	return t, nil
+}
+
+func (b *Broker) checkBody(send *protocol.SendRequest) error {
+	if len(send.Body) > b.config.MaxBodyBytes {
+		return protocol.Errorf(protocol.IllegalMessage,
+			"the body has %d bytes, and the limit (maxMessageSize) is %d", len(send.Body), b.config.MaxBodyBytes)
+	}
+	return nil
 }
 
 func (b *Broker) draftBatch(d *draft, whole traits) error {
@@ -118,6 +126,7 @@ func (b *Broker) stored(r receipt, outcomes []state.Outcome, err error) {
 		b.answer(r.caller, unwritten(err))
 		return
 	}
+	b.rates.add(groupTopic{topic: r.topic}, len(outcomes))
 	first := outcomes[0]
 	if r.isHalf {
 		b.checks.setSender(first.Position, r.from.ID)

@@ -49,7 +49,8 @@ func (b *Broker) admitRetry(c *record.Message, from *session.Session, group stri
 	c.Redelivery.Group, c.Dedup = group, record.Dedup{}
 	noteAttempt(c, b.clientName(from, group))
 	settings, _ := b.state.GroupSettings(group)
-	if c.Reconsumes <= maxRetries(settings, asked) {
+	// An orderly consumer retries in place, and sends only what it has given up on.
+	if c.Reconsumes <= maxRetries(settings, asked) && !b.leases.isOrderly(group) {
 		return nil
 	}
 	bury(c, ranOutOfRetries(c))

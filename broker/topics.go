@@ -1,6 +1,9 @@
 package broker
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/replica"
@@ -26,6 +29,47 @@ func (b *Broker) updateTopic(r request) error {
 	return nil
 }
 
+// deleteTopic deletes a topic with all that it holds, and returns once it is out of the routes.
+func (b *Broker) deleteTopic(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	change := record.DeleteTopic{Name: header.Text("topic")}
+	if err := header.Err(); err != nil {
+		return err
+	}
+	outcomes, err := b.replica.Await(record.Append(nil, &change), replica.Synced)
+	if err != nil {
+		return unwritten(err)
+	}
+	if err := outcomes[0].Err; err != nil {
+		return protocol.Errorf(protocol.IllegalOperation, "the topic %s cannot be deleted from %s: %v", change.Name, b.config.Name, err)
+	}
+	b.log.Info("topic deleted", "topic", change.Name, "client", r.from.Address)
+	b.held.wakeAll()
+	b.registrar.Announce(change.Name)
+	succeed(r.to)
+	return nil
+}
+
+func (b *Broker) topicConfig(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	name := header.Text("topic")
+	t := b.state.Topic(name)
+	if t == nil {
+		return cmp.Or(header.Err(), b.errNoSuchTopic(name))
+	}
+	succeedWith(r.to, t.Topic)
+	return nil
+}
+
+func (b *Broker) topicConfigs(r request) error {
+	table := protocol.TopicConfigTable{Topics: map[string]protocol.Topic{}}
+	for _, t := range b.state.Topics() {
+		table.Topics[t.Name] = t.Topic
+	}
+	succeedWith(r.to, table)
+	return nil
+}
+
 // setTopicExpiry sets how long a topic's later messages may wait for a consumer.
 func (b *Broker) setTopicExpiry(r request) error {
 	var change record.TopicExpiry
@@ -48,7 +92,7 @@ func (b *Broker) createForSend(send *protocol.SendRequest) (*topic.Topic, error)
 			"the topic %.200q does not exist on %s, and autoCreateTopicEnable is off", send.Topic, b.config.Name)
 	}
 	queues := min(max(send.DefaultQueues, send.QueueID+1, 1), b.config.AutoCreateQueues)
-	if protocol.IsGroupTopic(send.Topic) {
+	if isBuiltIn(send.Topic) {
 		queues = 1
 	}
 	return b.ensureTopic(send.Topic, queues)
@@ -56,8 +100,13 @@ func (b *Broker) createForSend(send *protocol.SendRequest) (*topic.Topic, error)
 
 // mayAppear reports whether a topic can come into being without an administrator.
 func (b *Broker) mayAppear(name string) bool {
-	return b.config.AutoCreateTopics || protocol.IsGroupTopic(name)
+	return b.config.AutoCreateTopics || isBuiltIn(name)
 }
+
+// isBuiltIn reports whether clients use a topic without being told to. Such a topic has one queue.
+func isBuiltIn(name string) bool { return protocol.IsGroupTopic(name) || name == protocol.TraceTopic }
+
+func isRetryTopic(name string) bool { return strings.HasPrefix(name, protocol.RetryPrefix) }
 
 // ensureTopic returns a topic, which it creates with that many queues if it does not exist.
 func (b *Broker) ensureTopic(name string, queues int32) (*topic.Topic, error) {
@@ -107,5 +156,5 @@ func (b *Broker) errNoSuchTopic(name string) error {
 
 func errNoSuchQueue(t *topic.Topic, id int32) error {
 	return protocol.Errorf(protocol.BadParameter, "the topic %s has no queue %d, only 0 to %d",
-		t.Name, id, max(t.ReadQueues, t.WriteQueues)-1)
+		t.Name, id, len(t.Queues)-1)
 }

@@ -21,6 +21,7 @@ type traits struct {
 	delay            delay
 	cancelsID        string
 	dedupKey, expiry string
+	replyTo          string
 
 	half          bool // it is one
 	saysHalf      bool // its property says so
@@ -54,6 +55,8 @@ func traitsOf(m *message.Message, group string) (t traits) {
 			t.dedupKey = value
 		case message.PropertyExpiry:
 			t.expiry = value
+		case message.PropertyReplyTo:
+			t.replyTo = value
 		case message.PropertyHalf:
 			t.saysHalf, _ = strconv.ParseBool(strings.ToLower(value))
 		case message.PropertyProducerGroup:

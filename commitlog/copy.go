@@ -40,7 +40,7 @@ func (l *Log) Manifest(end int64) (Manifest, error) {
 		}
 		manifest.Files = append(manifest.Files, ManifestFile{Name: baseName, Size: size})
 	}
-	for _, segment := range l.segments() {
+	for _, segment := range l.Segments() {
 		if last := end; segment.Base < end {
 			if segment.End != 0 {
 				last = min(end, segment.End)

@@ -61,7 +61,7 @@ func (l *Log) Term(index uint64) (uint64, error) {
 
 // markAfter returns the mark at the end of an entry.
 func (l *Log) markAfter(index uint64) (found mark, err error) {
-	for _, known := range []mark{l.head, l.segments()[0].before} {
+	for _, known := range []mark{l.head, l.Segments()[0].before} {
 		if index == known.index {
 			return known, nil
 		}
@@ -78,7 +78,7 @@ func (l *Log) markAfter(index uint64) (found mark, err error) {
 
 // scanFrom visits entries from an index on, until visit returns false or their segment ends.
 func (l *Log) scanFrom(index uint64, visit func(Entry, mark) bool) error {
-	segments := l.segments()
+	segments := l.Segments()
 	after := sort.Search(len(segments), func(i int) bool { return segments[i].before.index >= index })
 	if after == 0 {
 		return ErrExpired
@@ -114,7 +114,7 @@ func (l *Log) noteWaypoint(e Entry, end mark) {
 func (l *Log) scan(segment *Segment, from mark, visit func(Entry, mark) bool) error {
 	file, err := l.disk.Open(segment.path)
 	if err != nil {
-		if segment.Base < l.segments()[0].Base {
+		if segment.Base < l.Segments()[0].Base {
 			return ErrExpired
 		}
 		return err

@@ -11,10 +11,8 @@ type layout struct {
 	boundary int64
 }
 
-func (l *Log) segments() []Segment { return l.layout.Load().segments }
-
 func (l *Log) open() *Segment {
-	segments := l.segments()
+	segments := l.Segments()
 	return &segments[len(segments)-1]
 }
 
@@ -36,10 +34,14 @@ func (a *layout) add(next Segment) {
 
 // segmentAt returns the last segment that begins at or before a position, or else the first.
 func (l *Log) segmentAt(position int64) *Segment {
-	segments := l.segments()
+	segments := l.Segments()
 	after := sort.Search(len(segments), func(i int) bool { return segments[i].Base > position })
 	return &segments[max(0, after-1)]
 }
+
+// Segments returns every segment, oldest first: those kept from before the base checkpoint,
+// the sealed ones and the open one. They must not be changed.
+func (l *Log) Segments() []Segment { return l.layout.Load().segments }
 
 // Sealed returns the segments between the base checkpoint and the open one, oldest first. They must not be changed.
 func (l *Log) Sealed() []Segment {
@@ -49,4 +51,4 @@ func (l *Log) Sealed() []Segment {
 }
 
 // FirstIndex returns the index of the first entry that the log has, or would have.
-func (l *Log) FirstIndex() uint64 { return l.segments()[0].before.index + 1 }
+func (l *Log) FirstIndex() uint64 { return l.Segments()[0].before.index + 1 }

@@ -5,7 +5,7 @@
 // the sizes of all frames before it, which is the same on every replica.
 //
 // One goroutine owns a Log and makes all calls, except that any may call Gather, Damaged,
-// Sealed, EntriesOf and the methods about the base. Nothing appended is durable before Sync returns. After any error from a method
+// Segments, Sealed, EntriesOf and the methods about the base. Nothing appended is durable before Sync returns. After any error from a method
 // that writes, the owner must stop: what reached the disk is known again only after Open.
 package commitlog
 

@@ -114,7 +114,7 @@ func filled(t *testing.T, vouchForLast bool) (*simdisk.Disk, []Segment) {
 	if vouchForLast {
 		must(t, l.SetHardState(HardState{}))
 	}
-	return disk, l.segments()
+	return disk, l.Segments()
 }
 
 func rewrite(t *testing.T, disk vfs.FS, path string, change func([]byte) []byte) []byte {

@@ -35,6 +35,10 @@ type Segment struct {
 	before mark // the end of the segment before
 }
 
+// Seed returns what the checksums of a file that is derived from s are seeded with, so that
+// one of another format or another log reads as damaged.
+func (s *Segment) Seed() uint32 { return FormatVersion ^ uint32(s.Stamp) ^ uint32(s.Stamp>>32) }
+
 // FileName returns the name of a file that belongs to the segment that begins at base.
 func FileName(base int64, suffix string) string { return fmt.Sprintf("%020d%s", base, suffix) }
 

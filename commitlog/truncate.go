@@ -16,7 +16,7 @@ func (l *Log) Truncate(index uint64) error {
 	if err := l.SyncHardState(); err != nil {
 		return err
 	}
-	for l.open().before.index >= index && len(l.segments()) > 1 {
+	for l.open().before.index >= index && len(l.Segments()) > 1 {
 		if err := l.removeOpenSegment(); err != nil {
 			return err
 		}

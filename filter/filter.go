@@ -60,3 +60,11 @@ func (f *Filter) Match(properties string) (bool, error) {
 	}
 	return result == yes, nil
 }
+
+// Tags returns the tags of a tag expression, which must not be changed. Any other Filter, or a nil one, has none.
+func (f *Filter) Tags() []string {
+	if f == nil {
+		return nil
+	}
+	return f.tags.members
+}

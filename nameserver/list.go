@@ -25,7 +25,7 @@ func ListBrokers(ctx context.Context, nameServers []string, name string) (all pr
 			conn, err := remoting.Dial(ctx, address)
 			if err == nil {
 				defer conn.Close()
-				err = ask(ctx, conn, name, &list)
+				err = ask(ctx, conn, remoting.NewRequest(protocol.ListBrokers, nil, remoting.Text("brokerName", name)), &list)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -42,13 +42,13 @@ func ListBrokers(ctx context.Context, nameServers []string, name string) (all pr
 	return all, errors.Join(failures...)
 }
 
-func ask(ctx context.Context, conn *remoting.Conn, name string, list *protocol.BrokerList) error {
-	reply, err := conn.Call(ctx, remoting.NewRequest(protocol.ListBrokers, nil, remoting.Text("brokerName", name)))
+func ask(ctx context.Context, conn *remoting.Conn, request *remoting.Command, answer any) error {
+	reply, err := conn.Call(ctx, request)
 	if err == nil {
 		err = protocol.Refusal(reply)
 	}
 	if err == nil {
-		err = protocol.DecodeBody(reply, list)
+		err = protocol.DecodeBody(reply, answer)
 	}
 	return err
 }

@@ -30,8 +30,8 @@ type Registrar struct {
 
 // Topics is where a Registrar looks up the broker's topics.
 type Topics interface {
-	Topics() []protocol.Topic
-	TopicSettings(name string) (protocol.Topic, bool)
+	Routes() []protocol.Topic
+	Route(name string) (protocol.Topic, bool)
 }
 
 // link is the tie to one NameServer. A change is looked up and sent under its lock,
@@ -100,8 +100,12 @@ func (r *Registrar) Announce(name string) {
 		answered := make(chan error, 1)
 		l.mu.Lock()
 		conn := l.conn
-		if topic, exists := r.topics.TopicSettings(name); exists && conn != nil {
-			r.send(conn, protocol.RegisterBroker, false, []protocol.Topic{topic}, answered)
+		if conn != nil {
+			change := protocol.Registration{Deleted: []string{name}}
+			if topic, exists := r.topics.Route(name); exists {
+				change = protocol.Registration{Topics: []protocol.Topic{topic}}
+			}
+			r.send(conn, protocol.RegisterBroker, change, answered)
 			calls.Go(func() {
 				if await(answered) != nil {
 					l.drop(conn)
@@ -111,6 +115,22 @@ func (r *Registrar) Announce(name string) {
 		l.mu.Unlock()
 	}
 	calls.Wait()
+}
+
+// LookUp returns a topic's route over all broker groups, from the first NameServer that has one.
+func (r *Registrar) LookUp(ctx context.Context, topic string) (route protocol.Route, err error) {
+	err = protocol.Errorf(protocol.Unavailable, "the broker is connected to no NameServer")
+	for _, l := range r.links {
+		l.mu.Lock()
+		conn := l.conn
+		l.mu.Unlock()
+		if conn != nil && err != nil {
+			ctx, cancel := context.WithTimeout(ctx, callTimeout)
+			err = ask(ctx, conn, remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", topic)), &route)
+			cancel()
+		}
+	}
+	return route, err
 }
 
 func (r *Registrar) keep(ctx context.Context, l *link) {
@@ -157,7 +177,7 @@ func (r *Registrar) registerInFull(l *link, conn *remoting.Conn) error {
 	answered := make(chan error, 1)
 	l.mu.Lock()
 	l.conn = conn
-	r.send(conn, protocol.RegisterBroker, true, r.topics.Topics(), answered)
+	r.send(conn, protocol.RegisterBroker, protocol.Registration{Complete: true, Topics: r.topics.Routes()}, answered)
 	l.mu.Unlock()
 	return await(answered)
 }
@@ -178,16 +198,16 @@ func (r *Registrar) renew(ctx context.Context, l *link, conn *remoting.Conn) err
 		case <-ctx.Done():
 			code = protocol.UnregisterBroker
 		}
-		r.send(conn, code, false, nil, answered)
+		r.send(conn, code, protocol.Registration{}, answered)
 		if err := await(answered); err != nil || code == protocol.UnregisterBroker {
 			return err
 		}
 	}
 }
 
-func (r *Registrar) send(conn *remoting.Conn, code int32, complete bool, topics []protocol.Topic, answered chan<- error) {
-	body := protocol.EncodeBody(protocol.Registration{Broker: *r.self.Load(), Complete: complete, Topics: topics})
-	conn.Go(remoting.NewRequest(code, body), func(reply *remoting.Command, err error) {
+func (r *Registrar) send(conn *remoting.Conn, code int32, what protocol.Registration, answered chan<- error) {
+	what.Broker = *r.self.Load()
+	conn.Go(remoting.NewRequest(code, protocol.EncodeBody(what)), func(reply *remoting.Command, err error) {
 		if err == nil {
 			err = protocol.Refusal(reply)
 		}

@@ -2,6 +2,7 @@ package nameserver
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -24,22 +25,51 @@ func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route 
 	}
 
 	var route protocol.Route
-	for _, name := range slices.Sorted(maps.Keys(t.groups)) {
-		g := t.groups[name]
-		latest, addresses := g.authorityOn(topic), g.addresses(now)
-		if share, ok := latest.share(topic, foresee); ok && len(addresses) > 0 {
-			route.Brokers = append(route.Brokers, protocol.RouteBroker{Cluster: latest.Cluster, Name: name, Addresses: addresses})
+	for routed, g := range t.live(now) {
+		if share, ok := g.authorityOn(topic).share(topic, foresee); ok {
+			route.Brokers = append(route.Brokers, routed)
 			route.Queues = append(route.Queues, protocol.RouteQueues{
-				BrokerName: name, ReadQueues: share.ReadQueues, WriteQueues: share.WriteQueues, Perm: share.Perm,
+				BrokerName: routed.Name, ReadQueues: share.ReadQueues, WriteQueues: share.WriteQueues, Perm: share.Perm,
 			})
 		}
 	}
 	return route
 }
 
+// live yields the groups that are in the routes, by name. The caller holds the lock.
+func (t *table) live(now time.Time) iter.Seq2[protocol.RouteBroker, group] {
+	return func(yield func(protocol.RouteBroker, group) bool) {
+		for _, name := range slices.Sorted(maps.Keys(t.groups)) {
+			g := t.groups[name]
+			routed := protocol.RouteBroker{Cluster: g.latest().Cluster, Name: name, Addresses: g.addresses(now)}
+			if len(routed.Addresses) > 0 && !yield(routed, g) {
+				return
+			}
+		}
+	}
+}
+
+// eachLive visits the live groups of a cluster, or of all.
+func (t *table) eachLive(cluster string, now time.Time, visit func(protocol.RouteBroker, group)) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for routed, g := range t.live(now) {
+		if cluster == "" || cluster == routed.Cluster {
+			visit(routed, g)
+		}
+	}
+}
+
+func (g group) latest() *broker { return g.best(func(*broker) bool { return true }) }
+
+func (g group) has(topic string) bool {
+	_, has := g.authorityOn(topic).topics[topic]
+	return has
+}
+
 // authorityOn returns the broker whose word on a topic counts. Only a master is sure to know every topic.
 func (g group) authorityOn(topic string) *broker {
-	latest := g.best(func(*broker) bool { return true })
+	latest := g.latest()
 	if latest.IsMaster {
 		return latest
 	}
@@ -88,7 +118,9 @@ func (b *broker) share(topic string, foresee bool) (protocol.Topic, bool) {
 	if !exists {
 		queues, perm := int32(0), protocol.PermReadWrite
 		switch {
-		case b.isNamed(topic), strings.HasPrefix(topic, protocol.RetryPrefix): // The latter is asked for before the group's first heartbeat.
+		case b.isNamed(topic), topic == protocol.TraceTopic, topic == b.Cluster+protocol.ReplySuffix:
+			queues = 1
+		case strings.HasPrefix(topic, protocol.RetryPrefix): // It is asked for before the group's first heartbeat.
 			queues = 1
 		case b.Draining:
 		case topic == protocol.AutoCreateTopic:

@@ -47,6 +47,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 
 var handlers = map[int32]func(*Server, *remoting.Conn, *remoting.Command) (body []byte, err error){
 	protocol.GetRoute:         (*Server).getRoute,
+	protocol.ClusterInfo:      (*Server).clusterInfo,
+	protocol.ListTopics:       (*Server).listTopics,
+	protocol.TopicsOfCluster:  (*Server).listTopics,
+	protocol.DeleteRoute:      (*Server).confirmDeleted,
+	protocol.GetValue:         (*Server).getValue,
+	protocol.DeleteValue:      (*Server).deleteValue,
 	protocol.ListBrokers:      (*Server).listBrokers,
 	protocol.RegisterBroker:   (*Server).register,
 	protocol.UnregisterBroker: (*Server).unregister,

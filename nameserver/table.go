@@ -68,6 +68,13 @@ func (t *table) register(r protocol.Registration, connection any, now time.Time)
 	for _, topic := range r.Topics {
 		b.topics[topic.Name] = topic
 	}
+	for _, name := range r.Deleted {
+		for _, other := range t.groups[info.Name] { // A slave that is away would otherwise keep it.
+			if other == b || b.IsMaster {
+				delete(other.topics, name)
+			}
+		}
+	}
 	b.expiresAt = now.Add(lease)
 	return nil
 }

@@ -30,6 +30,7 @@ const (
 	FlagTopicsDiffer      = protocol.FlagTopicsDiffer
 	FlagDuplicateClientID = protocol.FlagDuplicateClientID
 	FlagHoldsSegments     = protocol.FlagHoldsSegments
+	FlagPaused            = protocol.FlagPaused
 )
 
 // GroupOnBroker is a consumer group's status on the broker group named.

@@ -71,13 +71,6 @@ func (x *Index) NewQueue() ID {
 	return ID(len(x.open) - 1)
 }
 
-// Has reports whether a queue exists.
-func (x *Index) Has(queue ID) bool {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	return int(queue) < len(x.open)
-}
-
 // Add puts e at the end of a queue and returns its offset.
 func (x *Index) Add(queue ID, e Entry) int64 {
 	x.mu.Lock()

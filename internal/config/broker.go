@@ -44,6 +44,9 @@ type Broker struct {
 	MaxPullRecords   int
 	MaxPullBytes     int
 
+	LeaseTime    time.Duration
+	PopByDefault bool
+
 	DelayLevels []time.Duration
 	DedupWindow time.Duration
 
@@ -63,6 +66,7 @@ func defaultBroker() Broker {
 		SegmentBytes:     256 << 20,
 		AutoCreateTopics: true, AutoCreateQueues: 8,
 		MaxBodyBytes: 4 << 20, MaxPullRecords: 32, MaxPullBytes: 256 << 10,
+		LeaseTime:   time.Minute,
 		DelayLevels: defaultDelayLevels(), DedupWindow: 10 * time.Minute,
 		Retention: retention.Policy{MaxAge: 72 * time.Hour}, RetentionSchedule: cron.Every(time.Minute),
 		CheckAfter: 6 * time.Second, CheckInterval: 30 * time.Second, MaxChecks: 15, RollbackGrace: 10 * time.Minute,
@@ -95,6 +99,9 @@ func (b *Broker) parsers() map[string]parser {
 		"maxMessageSize":                    number(&b.MaxBodyBytes, 1, mostBodyBytes),
 		"maxTransferCountOnMessageInMemory": number(&b.MaxPullRecords, 1, math.MaxInt16),
 		"maxTransferBytesOnMessageInMemory": number(&b.MaxPullBytes, 1, mostPullBytes),
+
+		"lockMaxLiveTime":           millis(&b.LeaseTime, 1),
+		"defaultMessageRequestMode": either(&b.PopByDefault, protocol.ModePop, protocol.ModePull),
 
 		"messageDelayLevel": durations(&b.DelayLevels),
 		"dedupWindow":       millis(&b.DedupWindow, 1),

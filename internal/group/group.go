@@ -1,10 +1,14 @@
-// Package group keeps what lasts of consumer groups: their offsets, subscriptions and settings.
-// Who their members are at the moment is package session's business.
+// Package group keeps what lasts of consumer groups: their offsets, subscriptions, settings and leases,
+// and what they have popped. Who their members are at the moment is package session's business.
 package group
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/pop"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/topic"
@@ -13,14 +17,12 @@ import (
 type group struct {
 	consumer  protocol.Consumer
 	settings  protocol.GroupSettings
+	modes     map[string]bool // by topic: whether to pop
 	offsets   map[consumequeue.ID]place
+	pops      map[consumequeue.ID]*pop.Queue // those with messages out
 	discarded int64
-}
-
-// place is where a group is in a queue.
-type place struct {
-	offset   int64
-	released bool // retention does not wait for the group here
+	resets    int64
+	deleted   bool // only its offsets are left, in case it returns
 }
 
 // Table holds groups. The zero Table is empty. It is not safe for concurrent use.
@@ -30,35 +32,45 @@ type Table struct {
 
 func newGroup(name string) *group {
 	return &group{
-		consumer: protocol.Consumer{Group: name}, settings: protocol.GroupSettings{Group: name}, offsets: map[consumequeue.ID]place{},
+		consumer: protocol.Consumer{Group: name}, settings: protocol.GroupSettings{Group: name},
+		modes: map[string]bool{}, offsets: map[consumequeue.ID]place{}, pops: map[consumequeue.ID]*pop.Queue{},
 	}
 }
 
 func (t *Table) ensure(name string) *group {
-	if t.groups == nil {
-		t.groups = map[string]*group{}
+	g := t.groups[name]
+	if g == nil {
+		if g = newGroup(strings.Clone(name)); t.groups == nil {
+			t.groups = map[string]*group{}
+		}
+		t.groups[g.consumer.Group] = g
 	}
-	if t.groups[name] == nil {
-		t.groups[name] = newGroup(name)
-	}
-	return t.groups[name]
+	g.deleted = false
+	return g
 }
 
-// Offset returns the next offset that a group will consume from a queue, if it has stored one.
-func (t *Table) Offset(name string, queue consumequeue.ID) (int64, bool) {
-	if g := t.groups[name]; g != nil {
-		at, ok := g.offsets[queue]
-		return at.offset, ok
+// Names returns the groups, sorted.
+func (t *Table) Names() (names []string) {
+	for name, g := range t.groups {
+		if !g.deleted {
+			names = append(names, name)
+		}
 	}
-	return 0, false
+	slices.Sort(names)
+	return names
 }
 
-// ApplyOffsets stores offsets.
-func (t *Table) ApplyOffsets(r *record.Offsets) {
-	for _, o := range r.Offsets {
-		g := t.ensure(o.Group)
-		g.offsets[consumequeue.ID(o.Queue)] = place{offset: o.Offset, released: g.consumer.Model == protocol.Broadcasting}
+// ApplyDelete deletes a group.
+func (t *Table) ApplyDelete(r *record.DeleteGroup) {
+	old := t.groups[r.Group]
+	if delete(t.groups, r.Group); old == nil || !r.KeepOffsets || len(old.offsets) == 0 {
+		return
 	}
+	g := t.ensure(r.Group)
+	for queue, at := range old.offsets {
+		g.offsets[queue] = place{offset: at.offset, released: true}
+	}
+	g.resets, g.deleted = old.resets, true
 }
 
 // Consumer returns a group's subscriptions, which must not be changed. An unknown group has none.
@@ -100,19 +112,10 @@ func (t *Table) ApplySubscriptions(r *record.Subscriptions, topics *topic.Table,
 	}
 }
 
-// Holds reports whether storing an offset would change nothing.
-func (t *Table) Holds(name string, queue consumequeue.ID, offset int64) bool {
-	if g := t.groups[name]; g != nil {
-		at, stored := g.offsets[queue]
-		return stored && at == place{offset: offset}
-	}
-	return false
-}
-
 // Settings returns a group's settings, which must not be changed, and whether the group is known.
 func (t *Table) Settings(name string) (protocol.GroupSettings, bool) {
 	if g := t.groups[name]; g != nil {
-		return g.settings, true
+		return g.settings, !g.deleted
 	}
 	return protocol.GroupSettings{Group: name}, false
 }
@@ -130,10 +133,23 @@ func (t *Table) Code(c *codec.Codec) {
 		*name = (*g).consumer.Group
 		record.CodeGroupSettings(&(*g).settings, c)
 		codec.Int(c, &(*g).discarded)
+		codec.Int(c, &(*g).resets)
+		c.Bool(&(*g).deleted)
 		codec.Map(c, &(*g).offsets, func(queue *consumequeue.ID, at *place) {
 			codec.Int(c, queue)
 			codec.Int(c, &at.offset)
 			c.Bool(&at.released)
+			c.Bool(&at.reset)
+		})
+		codec.Map(c, &(*g).pops, func(queue *consumequeue.ID, out **pop.Queue) {
+			if codec.Int(c, queue); c.Reading() {
+				*out = new(pop.Queue)
+			}
+			(*out).Code(c)
+		})
+		codec.Map(c, &(*g).modes, func(topic *string, pops *bool) {
+			c.String(topic)
+			c.Bool(pops)
 		})
 	})
 }

@@ -27,7 +27,7 @@ type Reading struct {
 // every queue of each topic that it has an offset in or subscribes to, and of its retry topic.
 func (t *Table) Readings(topics *topic.Table) (readings []Reading) {
 	for name, g := range t.groups {
-		if IsTool(name) {
+		if IsTool(name) || g.deleted {
 			continue
 		}
 		for topicName, held := range g.topics(topics) {
@@ -70,7 +70,8 @@ func (t *Table) ApplyRelease(r *record.Release, topics *topic.Table) {
 	}
 	for queue, at := range g.offsets {
 		if r.Topic == "" || topics.NameOf(queue).Topic == r.Topic {
-			g.offsets[queue] = place{offset: at.offset, released: true}
+			at.released = true
+			g.offsets[queue] = at
 		}
 	}
 }

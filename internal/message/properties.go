@@ -34,6 +34,9 @@ const (
 	PropertyRetryTopic = "RETRY_TOPIC" // on a retry or a dead letter, the topic that it was sent to
 	PropertyOriginID   = "ORIGIN_MESSAGE_ID"
 
+	PropertyReplyTo       = "REPLY_TO_CLIENT" // the client id of whoever waits for a reply
+	PropertyReplyPushedAt = "PUSH_REPLY_TIME"
+
 	// EscrowMQ's own.
 	PropertyDedupKey = "DEDUP_KEY"
 	PropertyExpiry   = "EXPIRE_AFTER_MS"

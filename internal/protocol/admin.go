@@ -15,6 +15,10 @@ type GroupSettings struct {
 	RetryDelays []int64 `json:"retryDelaysMillis,omitempty"`
 	// MaxRetries overrides what consumers ask for.
 	MaxRetries *int32 `json:"maxRetries,omitempty"`
+	// Paused keeps the group's consumers from getting messages.
+	Paused bool `json:"paused,omitempty"`
+	// InOrder makes every pop of the group an ordered one.
+	InOrder bool `json:"inOrder,omitempty"`
 }
 
 // GroupStatus is the reply to GetGroup.
@@ -52,6 +56,7 @@ const (
 	FlagTopicsDiffer      FlagKind = "topics-differ"
 	FlagDuplicateClientID FlagKind = "duplicate-client-id"
 	FlagHoldsSegments     FlagKind = "holds-segments"
+	FlagPaused            FlagKind = "paused"
 )
 
 // DeadLetterQuery is the body of ListDeadLetters, ReplayDeadLetters and PurgeDeadLetters.

@@ -42,6 +42,7 @@ const (
 
 	FromFirst = "CONSUME_FROM_FIRST_OFFSET"
 	FromLast  = "CONSUME_FROM_LAST_OFFSET"
+	FromTime  = "CONSUME_FROM_TIMESTAMP"
 )
 
 // Subscription is what a consumer wants of one topic. The tag hashes and the version that

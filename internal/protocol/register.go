@@ -3,12 +3,12 @@ package protocol
 // Registration is the body of RegisterBroker and UnregisterBroker.
 //
 // A registration is Complete when it is a connection's first, or its BrokerInfo has changed. Others list
-// only the topics that changed,
-// and with none they just renew the broker's lease.
+// only the topics that changed, and with none they just renew the broker's lease.
 type Registration struct {
 	Broker   BrokerInfo `json:"broker"`
 	Complete bool       `json:"complete,omitempty"`
 	Topics   []Topic    `json:"topics,omitempty"`
+	Deleted  []string   `json:"deleted,omitempty"`
 }
 
 // BrokerInfo is what a broker says of itself.

@@ -8,6 +8,10 @@ const (
 	RetryPrefix = "%RETRY%"
 	// DeadLetterPrefix and a group's name make the topic of that group's dead letters.
 	DeadLetterPrefix = "%DLQ%"
+	// TraceTopic is where clients send their traces.
+	TraceTopic = "RMQ_SYS_TRACE_TOPIC"
+	// ReplySuffix and a cluster's name make the route by which replies are sent.
+	ReplySuffix = "_REPLY_TOPIC"
 )
 
 // MasterID is the broker id under which routes list a group's master.
@@ -47,6 +51,17 @@ type RouteQueues struct {
 	WriteQueues int32  `json:"writeQueueNums"`
 	Perm        Perm   `json:"perm"`
 	SysFlag     int32  `json:"topicSysFlag"`
+}
+
+// ClusterBody is the reply to ClusterInfo.
+type ClusterBody struct {
+	Brokers  map[string]RouteBroker `json:"brokerAddrTable"`  // by name
+	Clusters map[string][]string    `json:"clusterAddrTable"` // the brokers' names
+}
+
+// TopicList is the reply to ListTopics, TopicsOfCluster and TopicsOfGroup.
+type TopicList struct {
+	Topics []string `json:"topicList"`
 }
 
 // Topic is a topic's settings on one broker group.

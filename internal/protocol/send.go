@@ -28,7 +28,7 @@ var (
 )
 
 func sendKeysOf(c *remoting.Command) *sendKeys {
-	if c.Code == Send {
+	if c.Code == Send || c.Code == SendReply {
 		return &longSendKeys
 	}
 	return &shortSendKeys
@@ -37,7 +37,7 @@ func sendKeysOf(c *remoting.Command) *sendKeys {
 // ProducerGroupOf returns the group of a send's producer.
 func ProducerGroupOf(c *remoting.Command) string { return c.Fields.Get(sendKeysOf(c).group) }
 
-// Decode reads a request with the code Send, SendV2 or SendBatch. The body points into c's.
+// Decode reads a request that sends a message, a batch or a reply. The body points into c's.
 func (s *SendRequest) Decode(c *remoting.Command) error {
 	keys, header := sendKeysOf(c), ReadHeader(c)
 	*s = SendRequest{

@@ -28,6 +28,14 @@ func (o *Offsets) code(c *codec.Codec) {
 	})
 }
 
+// Reset stores offsets on an operator's word, whatever consumers have said or have out.
+type Reset struct {
+	Offsets
+}
+
+// Type implements Record.
+func (*Reset) Type() Type { return TypeReset }
+
 // Subscriptions stores what a group's members subscribe to. Where they disagree,
 // a topic is listed once for each expression.
 type Subscriptions struct {
@@ -66,6 +74,8 @@ func (g *GroupSettings) code(c *codec.Codec) { CodeGroupSettings(&g.GroupSetting
 func CodeGroupSettings(g *protocol.GroupSettings, c *codec.Codec) {
 	c.String(&g.Group)
 	codec.Ints(c, &g.RetryDelays)
+	c.Bool(&g.Paused)
+	c.Bool(&g.InOrder)
 	hasMax := g.MaxRetries != nil
 	if c.Bool(&hasMax); hasMax {
 		if c.Reading() {
@@ -73,4 +83,33 @@ func CodeGroupSettings(g *protocol.GroupSettings, c *codec.Codec) {
 		}
 		codec.Int(c, g.MaxRetries)
 	}
+}
+
+// ConsumeMode says whether a group's consumers that leave it to the broker are to pop a topic or to pull it.
+type ConsumeMode struct {
+	Group, Topic string
+	Pop          bool
+}
+
+// Type implements Record.
+func (*ConsumeMode) Type() Type { return TypeConsumeMode }
+
+func (m *ConsumeMode) code(c *codec.Codec) {
+	c.String(&m.Group)
+	c.String(&m.Topic)
+	c.Bool(&m.Pop)
+}
+
+// DeleteGroup drops a group's settings and subscriptions. Offsets that it keeps hold nothing back.
+type DeleteGroup struct {
+	Group       string
+	KeepOffsets bool
+}
+
+// Type implements Record.
+func (*DeleteGroup) Type() Type { return TypeDeleteGroup }
+
+func (d *DeleteGroup) code(c *codec.Codec) {
+	c.String(&d.Group)
+	c.Bool(&d.KeepOffsets)
 }

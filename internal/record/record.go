@@ -46,6 +46,14 @@ const (
 	TypeGroupSettings
 	TypeTopicExpiry
 	TypeDrain
+	TypePop
+	TypeAck
+	TypeHide
+	TypeLease
+	TypeReset
+	TypeConsumeMode
+	TypeDeleteGroup
+	TypeDeleteTopic
 )
 
 // Record is the decoded form of one of the types.
@@ -125,6 +133,14 @@ var constructors = map[Type]func() Record{
 	TypeGroupSettings: func() Record { return new(GroupSettings) },
 	TypeDrain:         func() Record { return new(Drain) },
 	TypeTopicExpiry:   func() Record { return new(TopicExpiry) },
+	TypePop:           func() Record { return new(Pop) },
+	TypeAck:           func() Record { return new(Ack) },
+	TypeHide:          func() Record { return new(Hide) },
+	TypeLease:         func() Record { return new(Lease) },
+	TypeReset:         func() Record { return new(Reset) },
+	TypeConsumeMode:   func() Record { return new(ConsumeMode) },
+	TypeDeleteGroup:   func() Record { return new(DeleteGroup) },
+	TypeDeleteTopic:   func() Record { return new(DeleteTopic) },
 }
 
 // New returns an empty record of a type.

@@ -28,6 +28,16 @@ func CodeTopic(t *protocol.Topic, c *codec.Codec) {
 	codec.Int(c, &t.Perm)
 }
 
+// DeleteTopic drops a topic with its timers and the groups' offsets in it, unless it has open halves.
+type DeleteTopic struct {
+	Name string
+}
+
+// Type implements Record.
+func (*DeleteTopic) Type() Type { return TypeDeleteTopic }
+
+func (d *DeleteTopic) code(c *codec.Codec) { c.String(&d.Name) }
+
 // TopicExpiry sets how long a topic's later messages may wait for a consumer.
 type TopicExpiry struct {
 	protocol.TopicExpiry

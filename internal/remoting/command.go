@@ -24,6 +24,9 @@ const Version = 515
 // stockGoVersion is what every release of rocketmq-client-go calls itself.
 const stockGoVersion = 317
 
+// moreCodecsVersion is the ordinal of RocketMQ 4.9.4, which brought LZ4 and zstd.
+const moreCodecsVersion = 401
+
 // Encoding is the form of a frame's header.
 type Encoding uint8
 
@@ -66,8 +69,20 @@ func (c *Command) IsReply() bool { return c.Flags&FlagReply != 0 }
 // IsOneWay reports whether c's sender said that it wants no reply.
 func (c *Command) IsOneWay() bool { return c.Flags&FlagOneWay != 0 }
 
+// Dialect tells client libraries apart.
+type Dialect struct {
+	Language Language
+	Version  int32
+}
+
+// Dialect returns that of c's sender.
+func (c *Command) Dialect() Dialect { return Dialect{Language: c.Language, Version: c.Version} }
+
 // FromStockGo reports whether rocketmq-client-go sent c.
-func (c *Command) FromStockGo() bool { return c.Language == Go && c.Version == stockGoVersion }
+func (c *Command) FromStockGo() bool { return c.Dialect() == Dialect{Go, stockGoVersion} }
+
+// ReadsOnlyZlib reports whether a client would hand an LZ4 or zstd body to its application still compressed.
+func (d Dialect) ReadsOnlyZlib() bool { return d.Version < moreCodecsVersion }
 
 // Clone returns a copy of c that shares no memory with a Reader's buffer.
 func (c *Command) Clone() *Command {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -33,6 +34,23 @@ func (g *Group) Members() []*Member {
 		return nil
 	}
 	return g.members
+}
+
+// Clients returns one member for each client id, in the order of the ids. A consumer heartbeats to each
+// broker of the group, and may have reconnected. Listed twice, it would leave queues with no owner.
+func (g *Group) Clients() []*Member {
+	members := slices.Clone(g.Members())
+	slices.Reverse(members) // Its newest session is the likeliest to be alive.
+	slices.SortStableFunc(members, func(a, b *Member) int { return cmp.Compare(a.ClientID, b.ClientID) })
+	return slices.CompactFunc(members, func(a, b *Member) bool { return a.ClientID == b.ClientID })
+}
+
+// ClientIDs returns the ids of Clients.
+func (g *Group) ClientIDs() (ids []string) {
+	for _, m := range g.Clients() {
+		ids = append(ids, m.ClientID)
+	}
+	return ids
 }
 
 // Member returns a session's membership, or nil.

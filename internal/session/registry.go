@@ -38,13 +38,14 @@ type Registry struct {
 	mu       sync.RWMutex
 	lastID   ID
 	sessions map[ID]*Session
+	clients  map[string][]*Session // by client id, in the order in which they gave it
 	groups   map[string]*Group
 }
 
 // NewRegistry returns a Registry with no sessions. The subscriptions of the given
 // groups linger, as if their members had just lost their connections.
 func NewRegistry(watcher Watcher, now func() time.Time, stored []protocol.Consumer) *Registry {
-	r := &Registry{watcher: watcher, now: now, sessions: map[ID]*Session{}, groups: map[string]*Group{}}
+	r := &Registry{watcher: watcher, now: now, sessions: map[ID]*Session{}, clients: map[string][]*Session{}, groups: map[string]*Group{}}
 	for _, consumer := range stored {
 		group := new(Group)
 		for _, wanted := range consumer.Subscriptions {
@@ -135,6 +136,7 @@ func (r *Registry) put(name string, group *Group) {
 // Heartbeat sets all of a session's memberships. The stock Go client never unregisters:
 // a group that it has left is just missing from its next heartbeat.
 func (r *Registry) Heartbeat(s *Session, beat protocol.HeartbeatBody) {
+	r.setClientID(s, beat.ClientID)
 	producers, consumers := maps.Clone(s.producers), maps.Clone(s.consumers)
 	for _, p := range beat.Producers {
 		delete(producers, p.Group)
@@ -149,22 +151,6 @@ func (r *Registry) Heartbeat(s *Session, beat protocol.HeartbeatBody) {
 	}
 	for group := range consumers {
 		r.LeaveConsumers(s, group)
-	}
-}
-
-// JoinProducers adds a session to a producer group. It is cheap enough to call on every send.
-func (r *Registry) JoinProducers(s *Session, group string) {
-	if !s.producers[group] {
-		s.producers[group] = true
-		r.watcher.ProducerJoined(group, s.ID)
-	}
-}
-
-// LeaveProducers takes a session out of a producer group, if it is in it.
-func (r *Registry) LeaveProducers(s *Session, group string) {
-	if s.producers[group] {
-		delete(s.producers, group)
-		r.watcher.ProducerLeft(group, s.ID)
 	}
 }
 

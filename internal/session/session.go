@@ -22,14 +22,15 @@ type Session struct {
 	Address netip.AddrPort
 	Via     string // the address of the broker that relays for it, or ""
 
-	// Ordered is set once the client has asked to lock a queue, as orderly consumers do.
-	Ordered atomic.Bool
-
 	conn      *remoting.Conn
 	idleTicks atomic.Int32
+	dialect   atomic.Pointer[remoting.Dialect]
 
-	// Only the goroutine that handles the session's requests uses these.
-	producers  map[string]bool
+	// Only the goroutine that handles the session's requests changes these, under the Registry's lock.
+	clientID  string
+	producers map[string]bool
+
+	// Only that goroutine uses these.
 	consumers  map[string]*Member
 	strangerTo map[string]bool
 	afresh     map[string]int // by group, the requests for its members since Registry.StartAfresh
@@ -46,7 +47,18 @@ func (s *Session) Responder(request *remoting.Command) remoting.Responder {
 	if s.idleTicks.Load() != 0 {
 		s.idleTicks.Store(0)
 	}
+	if s.Dialect() != request.Dialect() {
+		s.dialect.Store(new(request.Dialect()))
+	}
 	return s.conn.Responder(request)
+}
+
+// Dialect returns that of the client's last request.
+func (s *Session) Dialect() remoting.Dialect {
+	if dialect := s.dialect.Load(); dialect != nil {
+		return *dialect
+	}
+	return remoting.Dialect{}
 }
 
 // Notify sends the client a one-way request. It never blocks.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/txn"
 )
@@ -42,30 +43,21 @@ func (s *State) Apply(e commitlog.Entry) (*Effects, error) {
 		s.retained.spans = append(s.retained.spans, span{base: s.end, gap: header.Gap, reach: s.end})
 		s.nearFrom.Store(s.retained.nearFrom())
 	}
+	if header.NewSegment || e.Index == 1 {
+		s.keys.Begin(s.end)
+	}
 	s.latest = max(s.latest, header.Time)
 	s.sent.Expire(header.Time)
 	s.copied.Expire(header.Time)
 	s.index, s.end = e.Index, s.end+e.Size()
 
-	for len(records) > 0 {
-		here := at{position: s.end - int64(len(records)), time: header.Time}
-		if records, err = s.applyFirst(records, here); err != nil {
-			return nil, fmt.Errorf("the record at position %d: %w", here.position, err)
-		}
-	}
-	return &s.effects, nil
+	return &s.effects, s.decoder.each(records, s.end, func(r record.Record, raw record.Raw, position int64) error {
+		return s.applyRecord(r, raw, at{position: position, time: header.Time})
+	})
 }
 
-func (s *State) applyFirst(records []byte, here at) (rest []byte, err error) {
-	raw, rest, err := record.Cut(records)
-	if err != nil {
-		return nil, err
-	}
-	r, err := s.decode(raw)
-	if err != nil {
-		return nil, err
-	}
-
+func (s *State) applyRecord(r record.Record, raw record.Raw, here at) (err error) {
+	indexRecord(s.keys, r, here.position)
 	var outcome Outcome
 	switch r := r.(type) {
 	case *record.Message:
@@ -85,13 +77,30 @@ func (s *State) applyFirst(records []byte, here at) (rest []byte, err error) {
 	case *record.Trim:
 		s.applyTrim(r)
 	case *record.Topic:
-		s.topics.Apply(r, s.queues.NewQueue)
+		s.applyTopic(r)
+	case *record.DeleteTopic:
+		outcome.Err = s.applyDeleteTopic(r)
 	case *record.TopicExpiry:
 		s.topics.ApplyExpiry(r)
 	case *record.Drain:
 		s.draining = r.Draining
 	case *record.Offsets:
-		s.groups.ApplyOffsets(r)
+		s.groups.ApplyOffsets(r, &s.topics)
+	case *record.Reset:
+		s.groups.ApplyReset(r, &s.topics)
+	case *record.Pop:
+		outcome.Missed = !s.topics.Has(consumequeue.ID(r.Queue)) || !s.groups.ApplyPop(r)
+	case *record.Ack:
+		done, unblocked := s.groups.ApplyAck(r)
+		outcome.Missed, outcome.Unblocked = !done, unblocked
+	case *record.Hide:
+		outcome.Missed, outcome.Unblocked = !s.groups.ApplyHide(r), true
+	case *record.Lease:
+		s.leases.Apply(r)
+	case *record.ConsumeMode:
+		s.groups.ApplyMode(r)
+	case *record.DeleteGroup:
+		s.groups.ApplyDelete(r)
 	case *record.Subscriptions:
 		s.groups.ApplySubscriptions(r, &s.topics, s.bounds)
 	case *record.GroupSettings:
@@ -100,22 +109,5 @@ func (s *State) applyFirst(records []byte, here at) (rest []byte, err error) {
 		s.groups.ApplyRelease(r, &s.topics)
 	}
 	s.effects.Outcomes = append(s.effects.Outcomes, outcome)
-	return rest, err
-}
-
-// decode reuses one value for each of the common types.
-func (s *State) decode(raw record.Raw) (r record.Record, err error) {
-	switch raw.Type() {
-	case record.TypeMessage:
-		r = &s.message
-	case record.TypeDecision:
-		r = &s.decision
-	case record.TypeFire:
-		r = &s.fire
-	default:
-		if r, err = record.New(raw.Type()); err != nil {
-			return nil, err
-		}
-	}
-	return r, raw.Decode(r)
+	return err
 }

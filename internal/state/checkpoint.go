@@ -11,9 +11,7 @@ import (
 	"github.com/escrowmq/escrowmq/internal/vfs"
 )
 
-// A checkpoint is the state at the end of a segment, followed by a checksum. The checksum
-// is seeded with the format version and the segment's stamp, so that a checkpoint of another
-// format or another log reads as a damaged one.
+// A checkpoint is the state at the end of a segment, followed by a checksum with that segment's seed.
 const checkpointSuffix = ".checkpoint"
 
 // logPerCheckpoint keeps checkpoints a small share of all that is written when millions of
@@ -21,10 +19,6 @@ const checkpointSuffix = ".checkpoint"
 const logPerCheckpoint = 4
 
 var errDamagedCheckpoint = errors.New("its checksum does not match")
-
-func checkpointSeed(segment commitlog.Segment) uint32 {
-	return commitlog.FormatVersion ^ uint32(segment.Stamp) ^ uint32(segment.Stamp>>32)
-}
 
 func (s *State) checkpointPath(segment commitlog.Segment) string {
 	return filepath.Join(s.config.Dir, commitlog.FileName(segment.Base, checkpointSuffix))
@@ -40,6 +34,7 @@ func (s *State) code(c *codec.Codec) {
 	s.queues.Code(c)
 	s.topics.Code(c)
 	s.groups.Code(c)
+	s.leases.Code(c)
 	s.halves.Code(c)
 	s.timers.Code(c)
 	s.deadLetters.Code(c)
@@ -63,7 +58,7 @@ func (s *State) seal() {
 	s.timers.Keys.Sweep(s.latest, s.isPending)
 	var checkpoint []byte
 	if s.end >= s.checkpointAt {
-		checkpoint = codec.AppendChecksum(codec.Encode(nil, s.code), 0, checkpointSeed(segment))
+		checkpoint = codec.AppendChecksum(codec.Encode(nil, s.code), 0, segment.Seed())
 		s.checkpointAt = s.end + logPerCheckpoint*int64(len(checkpoint))
 	}
 	s.chores.add(choreKey{"write", segment.Base}, func() error {
@@ -72,7 +67,7 @@ func (s *State) seal() {
 				return err
 			}
 		}
-		return s.queues.Write(segment)
+		return errors.Join(s.keys.Write(segment), s.queues.Write(segment))
 	})
 }
 
@@ -110,7 +105,7 @@ func (s *State) readCheckpoint(segment commitlog.Segment) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, ok := codec.CutChecksum(data, checkpointSeed(segment))
+	data, ok := codec.CutChecksum(data, segment.Seed())
 	if !ok {
 		return nil, errDamagedCheckpoint
 	}

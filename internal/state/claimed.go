@@ -51,27 +51,25 @@ func (r *Reader) Claimed(position int64) (*record.Message, error) {
 
 // Delivered returns the message that consumers know by a position, if a queue points back at that position.
 func (r *Reader) Delivered(position int64) (*record.Message, error) {
-	s := r.state
+	q, err := r.delivered(position)
+	if err != nil {
+		return nil, err
+	}
+	return r.Message(q.Body, q.Size)
+}
+
+func (r *Reader) delivered(position int64) (Queued, error) {
 	queue, err := r.queueClaimedAt(position)
 	if err != nil {
-		return nil, err
+		return Queued{}, err
 	}
-	if !s.queues.Has(queue) {
-		return nil, ErrNoMessage
+	r.state.mu.RLock()
+	exists := r.state.topics.Has(queue)
+	r.state.mu.RUnlock()
+	if !exists {
+		return Queued{}, ErrNoMessage
 	}
-	oldest, _ := s.Bounds(queue)
-	offset, err := s.queues.Search(queue, oldest, func(e consumequeue.Entry) bool { return e.Position >= position })
-	if err != nil {
-		return nil, s.mend(err)
-	}
-	_, entries, err := s.Entries(queue, offset, 1, nil)
-	if err != nil {
-		return nil, err
-	}
-	if len(entries) == 0 || entries[0].Position != position {
-		return nil, ErrNoMessage
-	}
-	return r.Message(entries[0].Body, entries[0].Size)
+	return r.state.queuedBy(queue, position)
 }
 
 // queueClaimedAt returns the queue that the record at a position says it put a message in.

@@ -15,6 +15,7 @@ var ErrNoQueue = errors.New("the queue does not exist")
 type Effects struct {
 	Outcomes []Outcome     // one for each record, in order
 	Grown    []topic.Queue // the queues that got messages, each once
+	Rerouted []string      // the topics whose routes may have changed
 	Halves   []HalfChange  // in order
 	FirstDue int64         // the earliest of the timers that it added, or 0
 	Handoffs bool          // whether it added any
@@ -24,10 +25,12 @@ type Effects struct {
 type Outcome struct {
 	// Receipt is the record's own or, for a message that repeats an earlier one, the earlier one's.
 	dedup.Receipt
-	// Missed means that the timer or the shelved message that the record named was no longer there.
+	// Missed means that the timer, the shelved message or the delivery that the record named was no longer there.
 	Missed bool
 	// NotYetDue means that a timer which was missed cannot have fired, so that it never will.
 	NotYetDue bool
+	// Unblocked means that a pop which found nothing in the queue should look again.
+	Unblocked bool
 	Decision  txn.Result // if it was a decision
 	Err       error      // if it was refused
 }
@@ -40,5 +43,5 @@ type HalfChange struct {
 }
 
 func (e *Effects) reset() {
-	*e = Effects{Outcomes: e.Outcomes[:0], Grown: e.Grown[:0], Halves: e.Halves[:0]}
+	*e = Effects{Outcomes: e.Outcomes[:0], Grown: e.Grown[:0], Rerouted: e.Rerouted[:0], Halves: e.Halves[:0]}
 }

@@ -52,7 +52,7 @@ func (s *State) HeldBefore(position int64) (lots [][]held.Item) {
 
 // applyCarry points a held message at its copy, which lies at body. The copy says which table holds it.
 func (s *State) applyCarry(r *record.Carry, body int64, here at) error {
-	m := &s.message
+	m := &s.decoder.message
 	raw, err := record.Check(r.Message)
 	if err == nil {
 		err = raw.Decode(m)

@@ -96,11 +96,15 @@ func (s *State) release(item held.Item, due int64, here at) dedup.Receipt {
 
 // enqueue puts a message in its queue, on the word of the record that is being applied.
 func (s *State) enqueue(m held.Message, here at) (offset int64) {
+	s.retained.open().noteEntry(m.Body, here.time)
+	offset = s.queues.Add(m.Queue, m.Entry(here.position, here.time))
 	s.grown = append(s.grown, make([]uint64, max(0, int(m.Queue)+1-len(s.grown)))...)
 	if s.grown[m.Queue] != s.index {
-		s.grown[m.Queue] = s.index
-		s.effects.Grown = append(s.effects.Grown, s.topics.NameOf(m.Queue))
+		name := s.topics.NameOf(m.Queue)
+		s.grown[m.Queue], s.effects.Grown = s.index, append(s.effects.Grown, name)
+		if t := s.topics.Get(name.Topic); name.ID >= t.Readable {
+			s.refit(t)
+		}
 	}
-	s.retained.open().noteEntry(m.Body, here.time)
-	return s.queues.Add(m.Queue, m.Entry(here.position, here.time))
+	return offset
 }

@@ -40,3 +40,15 @@ func (s *State) mend(err error) error {
 	s.chores.add(choreKey{"rebuild", damage.Segment.Base}, func() error { return s.rebuild(damage.Segment) })
 	return fmt.Errorf("%w; it is being rebuilt", err)
 }
+
+// OldestTime returns when the oldest retained message entered its queue, or 0.
+func (s *State) OldestTime() int64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, span := range s.retained.spans {
+		if span.firstEntry != 0 {
+			return span.firstEntry
+		}
+	}
+	return 0
+}

@@ -33,7 +33,7 @@ func (s *State) Segments() []retention.Segment {
 }
 
 // readings adds, to the groups' own, one with no group for each queue that none reads.
-// Dead letters' queues are left out, since their messages are held anyway.
+// Dead letters' queues are left out, since their messages are held anyway, and so are traces, which are only ever looked up.
 func (s *State) readings() []group.Reading {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -42,7 +42,7 @@ func (s *State) readings() []group.Reading {
 		read[reading.Topic] = true
 	}
 	for t := range s.topics.All() {
-		if !read[t.Name] && !strings.HasPrefix(t.Name, protocol.DeadLetterPrefix) {
+		if !read[t.Name] && !strings.HasPrefix(t.Name, protocol.DeadLetterPrefix) && t.Name != protocol.TraceTopic {
 			for _, queue := range t.Queues {
 				readings = append(readings, group.Reading{Topic: t.Name, Queue: queue})
 			}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/escrowmq/escrowmq/internal/held"
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/timer"
 	"github.com/escrowmq/escrowmq/txn"
@@ -18,7 +19,7 @@ func (s *State) indexTimer(r *record.Message, id int64) {
 	if r.Due == 0 {
 		return
 	}
-	for key := range timer.KeysOf(&r.Message) {
+	for key := range r.Keys() {
 		s.timers.Keys.Add(key, record.TimerRef{Due: r.Due, ID: id})
 	}
 }
@@ -70,7 +71,7 @@ func (s *State) timer(ref record.TimerRef) (held.Message, bool) {
 }
 
 // TimersWith returns the delayed messages that have a key and have not entered their queues.
-func (r *Reader) TimersWith(key timer.Key) (refs []record.TimerRef, err error) {
+func (r *Reader) TimersWith(key message.Key) (refs []record.TimerRef, err error) {
 	r.state.mu.RLock()
 	candidates := r.state.timers.Keys.Find(key)
 	r.state.mu.RUnlock()
@@ -83,11 +84,8 @@ func (r *Reader) TimersWith(key timer.Key) (refs []record.TimerRef, err error) {
 		if err != nil {
 			return nil, err
 		}
-		for has := range timer.KeysOf(&m.Message) {
-			if has == key {
-				refs = append(refs, ref)
-				break
-			}
+		if m.Has(key) {
+			refs = append(refs, ref)
 		}
 	}
 	return refs, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/commitlog/keyindex"
 	"github.com/escrowmq/escrowmq/internal/codec"
 	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -74,6 +75,9 @@ func (s *State) applyTrim(r *record.Trim) {
 	s.eachHeld(func(item held.Item) { s.retained.keep = min(s.retained.keep, item.Body) })
 	s.nearFrom.Store(s.retained.nearFrom())
 	s.groups.ApplyTrim(r)
+	for _, t := range slices.Collect(s.topics.All()) {
+		s.refit(t)
+	}
 	s.oweCut()
 }
 
@@ -99,7 +103,11 @@ func (s *State) cut(boundary, keep int64) error {
 	s.queues.Detach(func(segment commitlog.Segment) bool { return segment.Base < boundary })
 	names, err := s.config.Disk.List(s.config.Dir)
 	for _, name := range names {
-		if base, ours := commitlog.ParseFileName(name, filepath.Ext(name)); ours && base < boundary {
+		first := boundary
+		if filepath.Ext(name) == keyindex.FileSuffix { // Bodies that are kept must still be found.
+			first = s.config.CommitLog.Segments()[0].Base
+		}
+		if base, ours := commitlog.ParseFileName(name, filepath.Ext(name)); ours && base < first {
 			err = errors.Join(err, s.config.Disk.Remove(filepath.Join(s.config.Dir, name)))
 		}
 	}

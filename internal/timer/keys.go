@@ -1,11 +1,7 @@
 package timer
 
 import (
-	"iter"
 	"slices"
-	"strings"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/escrowmq/escrowmq/internal/codec"
 	"github.com/escrowmq/escrowmq/internal/message"
@@ -17,35 +13,6 @@ const (
 	dueBits    = 42 // milliseconds until the year 2109
 	dueMask    = 1<<dueBits - 1
 )
-
-// Key is what a timer can be cancelled by: its message id, or one of its business keys.
-type Key struct {
-	Topic string
-	IsID  bool
-	Text  string
-}
-
-// KeysOf yields a message's keys.
-func KeysOf(m *message.Message) iter.Seq[Key] {
-	return func(yield func(Key) bool) {
-		if id := m.Properties.Get(message.PropertyID); id != "" && !yield(Key{Topic: m.Topic, IsID: true, Text: id}) {
-			return
-		}
-		for key := range strings.FieldsSeq(m.Properties.Get(message.PropertyKeys)) {
-			if !yield(Key{Topic: m.Topic, Text: key}) {
-				return
-			}
-		}
-	}
-}
-
-func (k Key) hash() uint64 {
-	seed := xxh3.HashString(k.Topic)
-	if k.IsID {
-		seed++
-	}
-	return xxh3.HashStringSeed(k.Text, seed)
-}
 
 // Keys is an index of hashes, so what it finds must be checked against the message itself.
 // Nothing is taken out when a timer fires: entries wait for a Sweep.
@@ -59,11 +26,11 @@ type keyEntry struct {
 }
 
 // Add makes a timer findable by a key.
-func (k *Keys) Add(key Key, ref record.TimerRef) {
+func (k *Keys) Add(key message.Key, ref record.TimerRef) {
 	if k.shards == nil {
 		k.shards = make([][]keyEntry, shardCount)
 	}
-	hash := key.hash()
+	hash := key.Hash()
 	k.shards[hash%shardCount] = append(k.shards[hash%shardCount], keyEntry{hashAndDue: hash&^dueMask | uint64(ref.Due), id: ref.ID})
 }
 
@@ -82,11 +49,11 @@ func (e keyEntry) ref() record.TimerRef {
 }
 
 // Find returns the timers that may have a key. They need not be pending.
-func (k *Keys) Find(key Key) (refs []record.TimerRef) {
+func (k *Keys) Find(key message.Key) (refs []record.TimerRef) {
 	if k.shards == nil {
 		return nil
 	}
-	hash := key.hash()
+	hash := key.Hash()
 	for _, e := range k.shards[hash%shardCount] {
 		if (e.hashAndDue^hash)&^dueMask == 0 {
 			refs = append(refs, e.ref())

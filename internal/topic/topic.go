@@ -16,8 +16,17 @@ import (
 type Topic struct {
 	protocol.Topic
 	// Queues has every queue that the topic ever had, by queue id: shrinking it deletes nothing.
-	Queues       []consumequeue.ID
+	Queues []consumequeue.ID
+	// Readable is how many queues consumers are told of: ReadQueues, or more while others have messages.
+	Readable     int32
 	ExpiryMillis int64
+}
+
+// Routed returns the settings that routes are made from.
+func (t *Topic) Routed() protocol.Topic {
+	routed := t.Topic
+	routed.ReadQueues = t.Readable
+	return routed
 }
 
 // Queue returns the number of a queue, if it exists. A nil Topic has none.
@@ -49,22 +58,52 @@ func (t *Table) Get(name string) *Topic { return t.topics[name] }
 // All yields the topics in no order.
 func (t *Table) All() iter.Seq[*Topic] { return maps.Values(t.topics) }
 
+// Has reports whether a queue's topic has not been deleted.
+func (t *Table) Has(queue consumequeue.ID) bool {
+	return int(queue) < len(t.queues) && t.queues[queue].Topic != ""
+}
+
 // NameOf returns the queue that has a number.
 func (t *Table) NameOf(queue consumequeue.ID) Queue { return t.queues[queue] }
 
-// Apply creates or changes a topic, taking numbers for its new queues from newQueue.
-func (t *Table) Apply(change *record.Topic, newQueue func() consumequeue.ID) {
-	next := &Topic{Topic: change.Topic}
+// Apply creates or changes a topic, and returns the numbers of its new queues, which it takes from newQueue.
+func (t *Table) Apply(change *record.Topic, newQueue func() consumequeue.ID) (added []consumequeue.ID) {
+	next := &Topic{Topic: change.Topic, Readable: change.ReadQueues}
 	if old := t.topics[change.Name]; old != nil {
 		if change.IfAbsent {
-			return
+			return nil
 		}
 		next.Queues, next.ExpiryMillis = slices.Clip(old.Queues), old.ExpiryMillis
 	}
+	had := len(next.Queues)
 	for len(next.Queues) < int(max(next.ReadQueues, next.WriteQueues)) {
 		next.Queues = append(next.Queues, newQueue())
 	}
 	t.put(next)
+	return next.Queues[had:]
+}
+
+// Fit makes every queue of a topic that has messages readable, and reports whether that changed the topic.
+func (t *Table) Fit(name string, hasMessages func(consumequeue.ID) bool) bool {
+	next := *t.topics[name]
+	readable := int32(len(next.Queues))
+	for readable > next.ReadQueues && !hasMessages(next.Queues[readable-1]) {
+		readable--
+	}
+	if next.Readable == readable {
+		return false
+	}
+	next.Readable = readable
+	t.put(&next)
+	return true
+}
+
+// Delete drops a topic. Its queues' numbers are never used again.
+func (t *Table) Delete(deleted *Topic) {
+	for _, queue := range deleted.Queues {
+		t.queues[queue] = Queue{}
+	}
+	delete(t.topics, deleted.Name)
 }
 
 // ApplyExpiry sets a topic's expiry, if the topic exists.
@@ -95,6 +134,7 @@ func (t *Table) Code(c *codec.Codec) {
 		}
 		record.CodeTopic(&(*topic).Topic, c)
 		codec.Ints(c, &(*topic).Queues)
+		codec.Int(c, &(*topic).Readable)
 		codec.Int(c, &(*topic).ExpiryMillis)
 		if c.Reading() {
 			*name = (*topic).Name

@@ -1,0 +1,91 @@
+package broker
+
+import (
+	"errors"
+	"math"
+
+	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/session"
+	"github.com/escrowmq/escrowmq/internal/state"
+)
+
+// The limits of one lookup by key. Its reply must fit in a frame.
+const (
+	maxFound      = 10_000
+	maxFoundBytes = 15 << 20
+)
+
+// findByKey answers with the newest messages of a topic that have a business key or an id.
+func (b *Broker) findByKey(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	var (
+		kind     = header.OptionalText("indexType")
+		key      = message.Key{Topic: header.Text("topic"), Text: header.Text("key"), IsID: kind == "U" || header.Bool("_UNIQUE_KEY_QUERY")}
+		from, to = header.Int64Or("beginTimestamp", 0), header.Int64Or("endTimestamp", math.MaxInt64)
+		limit    = atMost(int(header.Int32Or("maxNum", 0)), maxFound)
+	)
+	if err := header.Err(); err != nil {
+		return err
+	}
+	if kind == "T" {
+		return protocol.Errorf(protocol.Unsupported, "tags are not indexed: read the topic with a filter instead")
+	}
+	b.answerWithFound(r.caller, func(reader *reader) ([]state.Queued, error) { return reader.FindByKey(key, from, to, limit) })
+	return nil
+}
+
+// findByPosition answers with the message that an offset id names.
+func (b *Broker) findByPosition(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	position := header.Int64("offset")
+	if err := header.Err(); err != nil {
+		return err
+	}
+	b.answerWithFound(r.caller, func(reader *reader) ([]state.Queued, error) {
+		found, err := reader.FindByPosition(position)
+		return []state.Queued{found}, err
+	})
+	return nil
+}
+
+func (b *Broker) answerWithFound(c caller, find func(*reader) ([]state.Queued, error)) {
+	b.later(c, func() error {
+		reader := b.readers.Get().(*reader)
+		defer b.readers.Put(reader)
+		found, err := find(reader)
+		if reader.wire = reader.wire[:0]; err == nil {
+			err = b.readFound(reader, c.from, found)
+		}
+		switch {
+		case errors.Is(err, state.ErrNoMessage) || errors.Is(err, commitlog.ErrExpired) || err == nil && len(found) == 0:
+			return protocol.Errorf(protocol.NotFound, "%s has no such message", b.config.Name)
+		case err == nil:
+			c.to.Reply(protocol.Success, "", reader.wire,
+				remoting.Int("indexLastUpdateTimestamp", b.now().UnixMilli()), remoting.Int("indexLastUpdatePhyoffset", b.state.End()))
+		}
+		return err
+	})
+}
+
+func (b *Broker) readFound(reader *reader, to *session.Session, found []state.Queued) error {
+	for _, q := range found {
+		m, err := reader.Message(q.Body, q.Size)
+		if err != nil {
+			return err
+		}
+		if q.Offset >= 0 {
+			b.queued(m, q.Entry, q.Offset)
+		} else if b.unqueued(m, q.Position); m.IsHalf() {
+			m.SysFlag |= message.Prepared
+		}
+		fitting := len(reader.wire)
+		if reader.wire = b.appendFor(to, reader.wire, m); len(reader.wire) > maxFoundBytes {
+			reader.wire = reader.wire[:fitting]
+			break
+		}
+	}
+	return nil
+}

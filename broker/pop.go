@@ -1,0 +1,104 @@
+package broker
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/config"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/topic"
+)
+
+// orderlyReviveQueue is the value of "reviveQid" by which clients know the handle of an ordered pop.
+const orderlyReviveQueue = 999
+
+// pop is a pull that leaves the offset to the broker, and perhaps the queue. Each of its messages
+// stays invisible to the group until it is acknowledged or its time is up. Package pop has the rules.
+type pop struct {
+	pull
+	invisibleMillis int64
+	asksForOrder    bool
+	fromLast        bool // where a new group starts
+	isJava          bool
+}
+
+// pop answers with messages of one queue, once it is logged that they are out, and may wait for some.
+func (b *Broker) pop(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	name := topic.Queue{Topic: header.Text("topic"), ID: max(header.Int32Or("queueId", protocol.AnyQueue), protocol.AnyQueue)}
+	p := &pop{
+		pull: pull{
+			from: r.from, to: r.to, queue: name, group: header.Text("consumerGroup"),
+			own: &protocol.Subscription{
+				Topic: name.Topic, Type: header.OptionalText("expType"), Expression: cmp.Or(header.OptionalText("exp"), "*"),
+			},
+			maxRecords: atMost(int(header.Int32Or("maxMsgNums", 0)), b.config.MaxPullRecords), maxBytes: b.config.MaxPullBytes,
+			deadline: deadlineAfter(header.Int64Or("pollTime", 0)),
+		},
+		invisibleMillis: header.Int64Or("invisibleTime", time.Minute.Milliseconds()),
+		asksForOrder:    header.Bool("order"), fromLast: header.Int32Or("initMode", 0) != 0, isJava: r.Language == remoting.Java,
+	}
+	if err := cmp.Or(header.Err(), protocol.CheckConsumerGroup(p.group), checkInvisible(p.invisibleMillis, 1)); err != nil {
+		return err
+	}
+	p.start(func() error { return b.servePop(p) })
+	return nil
+}
+
+func checkInvisible(millis, least int64) error {
+	if millis < least || millis > config.MaxDelay.Milliseconds() {
+		return protocol.Errorf(protocol.BadParameter, "invisibleTime is %d, but must be from %d ms to a year", millis, least)
+	}
+	return nil
+}
+
+// servePop answers p, or holds it until there may be something to take.
+func (b *Broker) servePop(p *pop) error {
+	wakes := b.held.wakes(p.queue)
+	q, err := b.findQueue(topic.Queue{Topic: p.queue.Topic, ID: max(0, p.queue.ID)})
+	if err != nil {
+		return err
+	}
+	settings, err := b.admitReader(p.group, q)
+	if err != nil {
+		return err
+	}
+	selector, err := b.selectorFor(&p.pull)
+	if err != nil {
+		return err
+	}
+
+	// A broker that is stopping could not answer, and its messages would stay invisible for nothing.
+	var lapsesAt int64
+	if q.exists() && !b.stopping.Load() {
+		taker := taker{Broker: b, p: p, selector: &selector, settings: settings}
+		var taken bool
+		if taken, lapsesAt, err = taker.takeFrom(q.topic); taken || err != nil {
+			return err
+		}
+	}
+	if !time.Now().Before(p.deadline) {
+		p.reply(protocol.NothingToPop, &record.Pop{}, 0, nil)
+		return nil
+	}
+	wait := time.Until(p.deadline)
+	if lapsesAt != 0 {
+		wait = min(wait, time.UnixMilli(lapsesAt).Sub(b.now()))
+	}
+	return b.held.add(&p.pull, wait, wakes)
+}
+
+// reply leaves out the fields that list offsets, so that clients make each handle from its message.
+func (p *pop) reply(code int32, taken *record.Pop, rest int64, records []byte) {
+	reviveQueue := 0
+	if taken.InOrder {
+		reviveQueue = orderlyReviveQueue
+	}
+	p.to.Reply(code, "", records, append(handleFields(taken.At, taken.Until, reviveQueue), remoting.Int("restNum", rest))...)
+}
+
+func handleFields(at, until int64, reviveQueue int) []remoting.Field {
+	return append(make([]remoting.Field, 0, 4), remoting.Int("popTime", at), remoting.Int("invisibleTime", until-at), remoting.Int("reviveQid", reviveQueue))
+}

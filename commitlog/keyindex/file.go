@@ -1,0 +1,96 @@
+package keyindex
+
+import (
+	"encoding/binary"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/internal/codec"
+	"github.com/escrowmq/escrowmq/internal/vfs"
+)
+
+// A sealed segment's file is made of little-endian blocks, so that a lookup reads just three. Each ends in
+// a checksum that is seeded with the format version, the segment's stamp, the block's place in the file
+// and the number of buckets, which can change when a file is made again.
+//
+//	header            u32 buckets
+//	a slot per bucket i64 where the bucket is in the file, u32 its entries
+//	the buckets       for each entry, u32 position less the segment's base, u32 hash
+const (
+	FileSuffix = ".keys"
+
+	headerBytes = 4 + codec.ChecksumBytes
+	slotBytes   = 12 + codec.ChecksumBytes
+	entryBytes  = 8
+)
+
+func seed(segment commitlog.Segment, at int64, buckets int) uint32 {
+	return segment.Seed() + uint32(at) + uint32(buckets)<<8
+}
+
+func (x *Index) path(segment commitlog.Segment) string {
+	return filepath.Join(x.dir, commitlog.FileName(segment.Base, FileSuffix))
+}
+
+// Save writes a sealed segment's file.
+func (x *Index) Save(segment commitlog.Segment, t *Table) error {
+	x.writing.Lock()
+	defer x.writing.Unlock()
+	defer x.readers.Forget(x.path(segment))
+	return vfs.WriteFile(x.disk, x.path(segment), t.encode(segment))
+}
+
+func (t *Table) encode(segment commitlog.Segment) []byte {
+	le, start, buckets := binary.LittleEndian, 0, 0
+	data := make([]byte, 0, headerBytes+len(t.buckets)*(slotBytes+codec.ChecksumBytes)+t.count*entryBytes)
+	endBlock := func() {
+		data = codec.AppendChecksum(data, start, seed(segment, int64(start), buckets))
+		start, buckets = len(data), len(t.buckets)
+	}
+	data = le.AppendUint32(data, uint32(len(t.buckets)))
+	endBlock()
+	at := headerBytes + len(t.buckets)*slotBytes
+	for _, bucket := range t.buckets {
+		data = le.AppendUint32(le.AppendUint64(data, uint64(at)), uint32(len(bucket)))
+		endBlock()
+		at += len(bucket)*entryBytes + codec.ChecksumBytes
+	}
+	for _, bucket := range t.buckets {
+		for _, e := range bucket {
+			data = le.AppendUint64(data, uint64(e))
+		}
+		endBlock()
+	}
+	return data
+}
+
+func (x *Index) findInFile(segment commitlog.Segment, hash uint32) (positions []int64, err error) {
+	le, path, buckets := binary.LittleEndian, x.path(segment), 0
+	read := func(at int64, size int) ([]byte, error) {
+		block, err := x.readers.Gather(path, nil, vfs.Extent{Start: at, Size: size})
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the index %s: %w", path, err)
+		}
+		block, ok := codec.CutChecksum(block, seed(segment, at, buckets))
+		if !ok {
+			return nil, fmt.Errorf("the index %s is damaged, or was made from another log", path)
+		}
+		return block, nil
+	}
+	header, err := read(0, headerBytes)
+	if err != nil {
+		return nil, err
+	}
+	buckets = int(le.Uint32(header))
+	slot, err := read(headerBytes+int64(bucketOf(hash, buckets))*slotBytes, slotBytes)
+	if err != nil {
+		return nil, err
+	}
+	bucket, err := read(int64(le.Uint64(slot)), int(le.Uint32(slot[8:]))*entryBytes+codec.ChecksumBytes)
+	for e := range slices.Chunk(bucket, entryBytes) {
+		positions = entry(le.Uint64(e)).collect(positions, hash, segment.Base)
+	}
+	return positions, err
+}

@@ -1,0 +1,122 @@
+package group
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/topic"
+)
+
+// place is where a group is in a queue.
+type place struct {
+	offset   int64
+	released bool // retention does not wait for the group here
+	reset    bool // an operator put it here, and its consumers have yet to follow
+}
+
+// Offset returns the next offset that a group will consume from a queue, if it has stored one.
+func (t *Table) Offset(name string, queue consumequeue.ID) (int64, bool) {
+	if g := t.groups[name]; g != nil {
+		at, ok := g.offsets[queue]
+		return at.offset, ok
+	}
+	return 0, false
+}
+
+// Holds reports whether storing an offset would change nothing.
+func (t *Table) Holds(name string, queue consumequeue.ID, offset int64) bool {
+	if g := t.groups[name]; g != nil {
+		at, stored := g.offsets[queue]
+		return stored && at == place{offset: offset}
+	}
+	return false
+}
+
+// ApplyOffsets stores offsets. What is out stays out, unless an offset is past it.
+func (t *Table) ApplyOffsets(r *record.Offsets, topics *topic.Table) {
+	for _, o := range r.Offsets {
+		queue := consumequeue.ID(o.Queue)
+		if !topics.Has(queue) {
+			continue
+		}
+		g := t.ensure(o.Group)
+		if out := g.pops[queue]; out != nil {
+			out.SkipTo(o.Offset)
+			t.keepPopped(record.PopRef{Group: o.Group, Queue: o.Queue}, out)
+		} else {
+			g.offsets[queue] = place{offset: o.Offset, released: g.consumer.Model == protocol.Broadcasting}
+		}
+	}
+}
+
+// ApplyReset moves a group, and forgets what is out.
+func (t *Table) ApplyReset(r *record.Reset, topics *topic.Table) {
+	for _, o := range r.Offsets.Offsets {
+		if queue := consumequeue.ID(o.Queue); topics.Has(queue) {
+			g := t.ensure(o.Group)
+			g.offsets[queue], g.resets = place{offset: o.Offset, reset: true}, g.resets+1
+			delete(g.pops, queue)
+		}
+	}
+}
+
+// Resets returns a number that grows whenever a group is reset.
+func (t *Table) Resets(name string) int64 {
+	if g := t.groups[name]; g != nil {
+		return g.resets
+	}
+	return 0
+}
+
+// Unfollowed returns the offsets that were reset, and have not been stored since.
+func (t *Table) Unfollowed() (offsets []record.Offset) {
+	for name, g := range t.groups {
+		for queue, at := range g.offsets {
+			if at.reset {
+				offsets = append(offsets, record.Offset{Group: name, Queue: uint32(queue), Offset: at.offset})
+			}
+		}
+	}
+	return offsets
+}
+
+// StartIn puts the groups that read a topic at the beginning of some queues that it has just been given.
+// Asked later where to begin, a consumer might say "from last".
+func (t *Table) StartIn(name string, added []consumequeue.ID, topics *topic.Table) {
+	if len(added) == 0 || protocol.IsGroupTopic(name) { // Those are always read from their beginning.
+		return
+	}
+	for _, g := range t.groups {
+		if held, reads := g.topics(topics)[name]; reads && g.consumer.Model != protocol.Broadcasting {
+			for _, queue := range added {
+				g.offsets[queue] = place{released: !held}
+			}
+		}
+	}
+}
+
+// Forget drops all that the groups have in a topic that is being deleted.
+func (t *Table) Forget(deleted *topic.Topic) {
+	for _, g := range t.groups {
+		for _, queue := range deleted.Queues {
+			delete(g.offsets, queue)
+			delete(g.pops, queue)
+		}
+	}
+}
+
+// Topics returns the topics that a group has offsets in or subscribes to, sorted. They need not exist.
+func (t *Table) Topics(name string, topics *topic.Table) []string {
+	g := t.groups[name]
+	if g == nil {
+		return nil
+	}
+	read := g.topics(topics)
+	for _, subscription := range g.consumer.Subscriptions {
+		read[subscription.Topic] = true
+	}
+	return slices.Sorted(maps.Keys(read))
+}

@@ -1,0 +1,202 @@
+package state
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/record"
+)
+
+// Queued is a message's place in its queue.
+type Queued struct {
+	consumequeue.Entry
+	Offset int64
+}
+
+// stored is a record with a message in it.
+type stored struct {
+	id    int64 // the position at which the message was first stored
+	body  int64 // where it lies in this record
+	queue consumequeue.ID
+}
+
+// FindByKey returns up to limit messages with a key that entered their queues from one time
+// to another, both included. They come in the order in which they were stored, the newest first.
+func (r *Reader) FindByKey(key message.Key, from, to int64, limit int) (found []Queued, err error) {
+	segments := r.state.segmentsOf(func(s span) bool { return s.firstEntry != 0 && s.firstEntry <= to && s.newest >= from })
+	for _, segment := range slices.Backward(segments) {
+		positions, err := r.state.positionsIn(segment, keyHash(key))
+		if err != nil {
+			return nil, err
+		}
+		for _, position := range slices.Backward(positions) {
+			q, err := r.queuedWith(key, position)
+			if isAbsence(err) || err == nil && (q.Time < from || q.Time > to) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			if found = append(found, q); len(found) == limit {
+				return found, nil
+			}
+		}
+	}
+	return found, nil
+}
+
+func isAbsence(err error) bool {
+	return errors.Is(err, ErrNoMessage) || errors.Is(err, commitlog.ErrExpired)
+}
+
+// segmentsOf returns the segments from the first that the chosen spans' entries point to, up to the last of those spans.
+func (s *State) segmentsOf(chosen func(span) bool) []commitlog.Segment {
+	first, last := int64(math.MaxInt64), int64(-1)
+	s.mu.RLock()
+	for _, span := range s.retained.spans {
+		if chosen(span) {
+			first, last = min(first, span.reach), span.base
+		}
+	}
+	s.mu.RUnlock()
+	return s.segmentsOver(first, last)
+}
+
+// segmentsOver returns the segments that have any of the positions from first to last.
+func (s *State) segmentsOver(first, last int64) []commitlog.Segment {
+	return slices.DeleteFunc(slices.Clone(s.config.CommitLog.Segments()), func(g commitlog.Segment) bool {
+		return g.Base > last || g.End != 0 && g.End <= first
+	})
+}
+
+// queuedWith returns the place of the message in an indexed record, if it has the key and a queue points to it.
+func (r *Reader) queuedWith(key message.Key, position int64) (Queued, error) {
+	raw, err := r.indexed(position)
+	if err != nil {
+		return Queued{}, err
+	}
+	at, m := stored{id: position, body: position}, &r.message
+	if carry := new(record.Carry); raw.Type() == record.TypeCarry && raw.Decode(carry) == nil {
+		at.id, at.body, raw = carry.ID, position+int64(len(raw)-len(carry.Message)), carry.Message
+	}
+	if raw.Type() != record.TypeMessage || raw.Decode(m) != nil || !m.Has(key) {
+		return Queued{}, ErrNoMessage
+	}
+	var exists bool
+	if at.queue, exists = r.state.Topic(m.Topic).Queue(m.QueueID); !exists {
+		return Queued{}, ErrNoMessage
+	}
+	if at.id == at.body && !m.IsHalf() {
+		if q, err := r.state.queuedBy(at.queue, position); !isAbsence(err) || m.Due == 0 {
+			return q, err
+		}
+	}
+	return r.state.releaseOf(at)
+}
+
+// releaseOf returns the place of a message that was held, if its queue points to this copy of it.
+func (s *State) releaseOf(at stored) (Queued, error) {
+	for _, segment := range s.segmentsOf(func(s span) bool { return s.reach <= at.body }) {
+		if segment.End != 0 && segment.End <= at.body {
+			continue
+		}
+		positions, err := s.positionsIn(segment, idHash(at.id))
+		if err != nil {
+			return Queued{}, err
+		}
+		for _, position := range positions {
+			if q, err := s.queuedBy(at.queue, position); err == nil && q.Body == at.body || err != nil && !isAbsence(err) {
+				return q, err
+			}
+		}
+	}
+	return Queued{}, ErrNoMessage
+}
+
+// queuedBy returns the place of the message that the record at a position put in a queue, or ErrNoMessage.
+func (s *State) queuedBy(queue consumequeue.ID, position int64) (Queued, error) {
+	oldest, _ := s.Bounds(queue)
+	offset, err := s.queues.Search(queue, oldest, func(e consumequeue.Entry) bool { return e.Position >= position })
+	if err != nil {
+		return Queued{}, s.mend(err)
+	}
+	offset, entries, err := s.Entries(queue, offset, 1, nil)
+	if err != nil {
+		return Queued{}, err
+	}
+	if len(entries) == 0 || entries[0].Position != position {
+		return Queued{}, ErrNoMessage
+	}
+	return Queued{Entry: entries[0], Offset: offset}, nil
+}
+
+// indexed returns the record at a position that the key index vouches for, so that anything else there is damage.
+func (r *Reader) indexed(position int64) (record.Raw, error) {
+	raw, err := r.claim(position)
+	if errors.Is(err, ErrNoMessage) {
+		return nil, r.state.config.CommitLog.Damaged(position, record.ErrDamaged)
+	}
+	return raw, err
+}
+
+// FindByPosition returns the message that a consumer or a sender knows by a position, or ErrNoMessage.
+// For an open half or a pending timer, the place has no offset: that is -1.
+func (r *Reader) FindByPosition(position int64) (Queued, error) {
+	if q, err := r.delivered(position); !isAbsence(err) {
+		return q, err
+	}
+	// A held message only ever moves on, from half to timer to queue, so it is looked for in that order.
+	s := r.state
+	if half, open := s.Half(position); open {
+		return Queued{Entry: half.Entry(position, 0), Offset: -1}, nil
+	}
+	if m, err := r.Claimed(position); err == nil {
+		if timer, pending := s.Timer(record.TimerRef{Due: m.Due, ID: position}); pending {
+			return Queued{Entry: timer.Entry(position, 0), Offset: -1}, nil
+		}
+	}
+	for _, segment := range s.segmentsOver(position, s.End()-1) {
+		positions, err := s.positionsIn(segment, idHash(position))
+		if err != nil {
+			return Queued{}, err
+		}
+		for _, later := range positions {
+			if q, err := r.followUp(position, later); !isAbsence(err) {
+				return q, err
+			}
+		}
+	}
+	return Queued{}, ErrNoMessage
+}
+
+// followUp returns where an indexed record has put the held message with an id, if it is about that one.
+func (r *Reader) followUp(id, position int64) (Queued, error) {
+	raw, err := r.indexed(position)
+	if err != nil {
+		return Queued{}, err
+	}
+	about, err := new(decoder).decode(raw)
+	if err != nil {
+		return Queued{}, err
+	}
+	switch about := about.(type) {
+	case *record.Decision:
+		if about.Half == id {
+			return r.delivered(position)
+		}
+	case *record.Fire:
+		if about.ID == id {
+			return r.delivered(position)
+		}
+	case *record.Carry:
+		if about.ID == id && about.Message.Decode(&r.message) == nil {
+			if timer, pending := r.state.Timer(record.TimerRef{Due: r.message.Due, ID: id}); pending {
+				return Queued{Entry: timer.Entry(id, 0), Offset: -1}, nil
+			}
+		}
+	}
+	return Queued{}, ErrNoMessage
+}
