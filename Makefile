@@ -7,10 +7,12 @@ build:
 	CGO_ENABLED=0 go build -o build/escrowmq ./cmd/escrowmq
 
 # The stock client has data races of its own, so the suites that use it run without the detector.
+# The Java tests have a run of their own, so that their JVMs do not upset the others' timing.
 test: tools
 	go test ./...
 	go test -race $$(go list ./... | grep -v /test/)
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster ./test/optional/sql92
+	ESCROWMQ_TEST_JAVA=1 go test -count=1 -run '^TestJava' ./test/compat
 
 lint: $(LINTER)
 	test/rig/need.sh shellcheck
@@ -28,10 +30,11 @@ soak: tools
 bench: tools
 	test/rig/isolated.sh go run ./test/bench $(BENCHFLAGS)
 
-# What running Apache RocketMQ takes.
+# What running Apache RocketMQ and its Java clients takes.
 tools:
-	test/rig/need.sh java mvn ip
+	test/rig/need.sh java javac mvn ip
 	test/rig/rocketmq/install.sh
+	test/java/install.sh
 	go mod download
 
 $(LINTER):

@@ -10,5 +10,8 @@
 // On a running cluster, tests that need their own settings or processes are skipped. On RocketMQ,
 // so are those that it fails by design, each with its reason; ESCROWMQ_TEST_FORCE=1 runs them.
 //
+// The tests named TestJava use the Java clients, 4.9 and 5.5, and the Spring starter, through ../java.
+// They need a JDK and Maven, and are skipped unless ESCROWMQ_TEST_JAVA=1.
+//
 // The stock client has data races of its own, so the suite does not pass under -race.
 package compat

@@ -6,7 +6,7 @@ packages=
 for program; do
 	if ! command -v "$program" >/dev/null; then
 		case $program in
-		java) packages="$packages default-jdk-headless" ;;
+		java | javac) packages="$packages default-jdk-headless" ;;
 		mvn) packages="$packages maven" ;;
 		ip) packages="$packages iproute2" ;;
 		*) packages="$packages $program" ;;
