@@ -56,7 +56,8 @@ func (b *Broker) groupConfigs(r request) error {
 // deleteGroup leaves its dead letters, and its members bring it back as a new one.
 func (b *Broker) deleteGroup(r request) error {
 	header := protocol.ReadHeader(r.Command)
-	change := record.DeleteGroup{Group: header.Text("groupName"), KeepOffsets: !header.Bool("cleanOffset")}
+	withOffsets := header.Bool("cleanOffset") || header.Bool("removeOffset") // as 5 and 4.9 name it
+	change := record.DeleteGroup{Group: header.Text("groupName"), KeepOffsets: !withOffsets}
 	if err := header.Err(); err != nil {
 		return err
 	}

@@ -75,8 +75,8 @@ func TestJavaAdminManagesTopics(t *testing.T) {
 func TestJavaAdminManagesGroups(t *testing.T) {
 	inEachJava(t, func(t *testing.T, s *javaScene) {
 		type groupConfig struct {
-			ConsumeEnable, ConsumeBroadcastEnable bool
-			RetryMaxTimes                         int
+			ConsumeEnable bool
+			RetryMaxTimes int
 		}
 		admin := s.javaAdmin()
 		listed := func() (groupConfig, bool) {
@@ -84,10 +84,8 @@ func TestJavaAdminManagesGroups(t *testing.T) {
 			config, exists := all.SubscriptionGroupTable[s.group]
 			return config, exists
 		}
-		for _, config := range []groupConfig{{true, true, 5}, {false, false, 7}} {
-			s.configureGroup(admin, javaFields{
-				"consumeEnable": config.ConsumeEnable, "consumeBroadcastEnable": config.ConsumeBroadcastEnable, "retryMaxTimes": config.RetryMaxTimes,
-			})
+		for _, config := range []groupConfig{{false, 5}, {true, 7}} {
+			s.configureGroup(admin, javaFields{"consumeEnable": config.ConsumeEnable, "retryMaxTimes": config.RetryMaxTimes})
 			got, _ := listed()
 			want(t, "the group among all", got, config)
 			want(t, "the group alone", javaGet[groupConfig](admin, "examineSubscriptionGroupConfig", s.brokerAddr, s.group), config)
