@@ -30,7 +30,7 @@ type (
 	javaTopicList struct{ TopicList []string }
 )
 
-func (s *javaScene) topicConfig(admin javaObject) (_ javaTopicConfig, exists bool) {
+func (s *javaScene) listedTopic(admin javaObject) (_ javaTopicConfig, exists bool) {
 	s.t.Helper()
 	config, exists := javaGet[struct{ TopicConfigTable map[string]javaTopicConfig }](admin, "getAllTopicConfig", s.brokerAddr, javaTimeout).TopicConfigTable[s.topic]
 	return config, exists
@@ -47,7 +47,7 @@ func TestJavaAdminManagesTopics(t *testing.T) {
 			javaAwait(admin, func(route struct{ QueueDatas []javaTopicConfig }) bool {
 				return slices.Equal(route.QueueDatas, []javaTopicConfig{config})
 			}, "examineTopicRouteInfo", s.topic)
-			listed, _ := s.topicConfig(admin)
+			listed, _ := s.listedTopic(admin)
 			want(t, "the topic among all of the broker's", listed, config)
 			want(t, "the topic alone", javaGet[javaTopicConfig](admin, "examineTopicConfig", s.brokerAddr, s.topic), config)
 		}
@@ -55,7 +55,7 @@ func TestJavaAdminManagesTopics(t *testing.T) {
 		want(t, "whether its cluster lists it", slices.Contains(javaGet[javaTopicList](admin, "fetchTopicsByCLuster", cluster).TopicList, s.topic), true)
 
 		admin.do("deleteTopicInBroker", []string{s.brokerAddr}, s.topic)
-		_, exists := s.topicConfig(admin)
+		_, exists := s.listedTopic(admin)
 		want(t, "whether the broker still has it", exists, false)
 		rig.Eventually(t, func() error {
 			// RocketMQ's NameServer takes the topic back from a registration that was on its way.

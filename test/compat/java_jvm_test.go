@@ -3,6 +3,7 @@ package compat
 import (
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 
@@ -21,8 +22,13 @@ type sharedJVM struct {
 	jvm   *java.JVM
 }
 
-// smallJVM are options under which a JVM starts quickly and stays small.
-var smallJVM = []string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}
+// javaTimeout, in milliseconds, replaces the clients' 3 s, which a JVM full of starting clients can miss by itself.
+const javaTimeout = 30_000
+
+// javaOptions make a JVM start quickly and stay small.
+var javaOptions = []string{
+	"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", fmt.Sprint("-Dcom.rocketmq.remoting.client.connect.timeout=", javaTimeout),
+}
 
 var (
 	java4      = &sharedJVM{name: "4.9", classPath: java.Client4}
@@ -49,7 +55,7 @@ func (s *sharedJVM) use(t *testing.T) *java.JVM {
 	defer s.mu.Unlock()
 	if s.users == 0 {
 		var err error
-		s.jvm, err = java.Start(s.classPath, append(s.options, smallJVM...)...)
+		s.jvm, err = java.Start(s.classPath, slices.Concat(javaOptions, s.options)...)
 		rig.Must(t, err)
 	}
 	s.users++

@@ -58,6 +58,9 @@ func TestJavaLookupByKey(t *testing.T) {
 		wantSame(t, "the customer", slices.Sorted(slices.Values(s.found(p, 2, "customer-7", 0, math.MaxInt64))), []string{"another order", "created"})
 		wantSame(t, "the order until then", s.found(p, 1, "order-1", 0, moment), []string{"created"})
 		wantSame(t, "the order since then", s.found(p, 1, "order-1", moment, math.MaxInt64), []string{"paid"})
+		if !onRocketMQ {
+			wantSame(t, "the order, newest first", s.found(p, 2, "order-1", 0, math.MaxInt64), []string{"paid", "created"})
+		}
 		p.wantThrown("no message", "queryMessage", s.topic, "order-2", 32, 0, math.MaxInt64)
 	})
 }
@@ -90,7 +93,7 @@ func TestJavaLookupByTime(t *testing.T) {
 func TestJavaTraceIsFoundByTheMessagesID(t *testing.T) {
 	inEachJava(t, func(_ *testing.T, s *javaScene) {
 		const traced, traceTopic = true, "RMQ_SYS_TRACE_TOPIC"
-		p := s.start(s.configure(s.construct(java.Producer, s.group, traced, traceTopic), javaSending))
+		p := s.startProducer(s.construct(java.Producer, s.group, traced, traceTopic))
 		inbox := s.listen(s.construct(java.PushConsumer, s.group, traced, traceTopic), javaConcurrently, "*")
 		id := s.javaSend(p, s.message("order")).MsgID
 		inbox.wantSequence("order")

@@ -74,7 +74,7 @@ type javaPopper struct {
 
 // How long a test hides a message that is to come back, and one that is not.
 const (
-	javaBriefly = 5 * time.Second
+	javaBriefly = 10 * time.Second
 	javaForLong = time.Hour
 )
 

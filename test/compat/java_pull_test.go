@@ -21,7 +21,7 @@ func (s *javaScene) wantPulled(got javaPullResult, status string, next int64, bo
 	wantSame(s.t, "what was pulled", javaBodies(got.MsgFoundList), bodies)
 }
 
-func (s *javaScene) pullConsumer() javaObject {
+func (s *javaScene) javaPullConsumer() javaObject {
 	s.t.Helper()
 	return s.start(s.configure(s.construct(java.PullConsumer, s.group), javaSettings{"ConsumerPullTimeoutMillis": javaTimeout}))
 }
@@ -29,7 +29,7 @@ func (s *javaScene) pullConsumer() javaObject {
 func TestJavaPullConsumer(t *testing.T) {
 	inEachJava(t, func(t *testing.T, s *javaScene) {
 		s.fillTagged("paid", "shipped", "paid")
-		c := s.pullConsumer()
+		c := s.javaPullConsumer()
 		queues := javaGet[[]java.Queue](c, "fetchSubscribeMessageQueues", s.topic)
 		want(t, "the number of queues", len(queues), 1)
 		queue := queues[0]
@@ -47,7 +47,7 @@ func TestJavaPullConsumer(t *testing.T) {
 		c.do("updateConsumeOffset", queue, 2)
 		c.keep("getDefaultMQPullConsumerImpl").keep("getOffsetStore").do("persist", queue)
 		const fromBroker = true
-		javaAwait(s.pullConsumer(), func(offset int64) bool { return offset == 2 }, "fetchConsumeOffset", queue, fromBroker)
+		javaAwait(s.javaPullConsumer(), func(offset int64) bool { return offset == 2 }, "fetchConsumeOffset", queue, fromBroker)
 	})
 }
 

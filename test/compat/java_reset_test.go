@@ -27,22 +27,26 @@ func (s *javaScene) newHistory() javaHistory {
 	return h
 }
 
-// readAll returns a consumer that has read the history, and has said so.
-func (h javaHistory) readAll() javaInbox {
+// wantAllRead waits until a consumer has read the history, and has said so.
+func (h javaHistory) wantAllRead(inbox javaInbox) {
 	h.t.Helper()
-	inbox := h.javaConsumer(h.group)
 	inbox.wantBodies(slices.Concat(h.before, h.after)...)
 	for queue := range int32(javaHistoryQueues) {
 		rig.Eventually(h.t, func() error { return atLeast("the group's offset", h.client.GroupOffset(h.group, h.topic, queue), 2) })
 	}
-	return inbox
+}
+
+// javaReset resets the scene's group, and returns its new offsets.
+func (s *javaScene) javaReset(moment time.Time) java.ByQueue[int64] {
+	s.t.Helper()
+	const forwardsToo = true
+	return javaGet[java.ByQueue[int64]](s.javaAdmin(), "resetOffsetByTimestamp", s.topic, s.group, moment.UnixMilli(), forwardsToo)
 }
 
 // reset sends the group back to the moment.
 func (h javaHistory) reset() {
 	h.t.Helper()
-	const backwardsToo = true
-	offsets := javaGet[java.ByQueue[int64]](h.javaAdmin(), "resetOffsetByTimestamp", h.topic, h.group, h.moment.UnixMilli(), backwardsToo)
+	offsets := h.javaReset(h.moment)
 	for queue := range javaHistoryQueues {
 		want(h.t, "the new offset", offsets[h.queue(queue)], 1)
 	}
@@ -51,7 +55,8 @@ func (h javaHistory) reset() {
 func TestJavaResetOfARunningGroup(t *testing.T) {
 	inEachJava(t, func(_ *testing.T, s *javaScene) {
 		h := s.newHistory()
-		inbox := h.readAll()
+		inbox := s.javaConsumer(s.group)
+		h.wantAllRead(inbox)
 		h.reset()
 		inbox.wantBodies(slices.Concat(h.before, h.after, h.after)...)
 	})
@@ -60,7 +65,9 @@ func TestJavaResetOfARunningGroup(t *testing.T) {
 func TestJavaResetOfAStoppedGroup(t *testing.T) {
 	inEachJava(t, func(_ *testing.T, s *javaScene) {
 		h := s.newHistory()
-		h.readAll().do("shutdown")
+		inbox := s.javaConsumer(s.group)
+		h.wantAllRead(inbox)
+		inbox.do("shutdown")
 		h.reset()
 		s.javaConsumer(s.group).wantBodies(h.after...)
 	})
@@ -78,5 +85,29 @@ func TestJavaResetOfABroadcastingGroup(t *testing.T) {
 		for _, inbox := range members {
 			inbox.wantBodies(slices.Concat(h.before, h.after, h.after)...)
 		}
+	})
+}
+
+func TestJavaResetOfAGroupThatPops(t *testing.T) {
+	h := inJava(t, java5).newHistory()
+	inbox := h.popConsumers(1)[0]
+	h.wantAllRead(inbox)
+	h.reset()
+	inbox.wantBodies(slices.Concat(h.before, h.after, h.after)...)
+}
+
+func TestJavaResetOfALitePullConsumer(t *testing.T) {
+	inEachJava(t, func(t *testing.T, s *javaScene) {
+		s.fill("before")
+		moment := s.passMoment(time.Millisecond)
+		s.fill("after")
+		c := s.litePullConsumer()
+		c.do("subscribe", s.topic, "*")
+		s.wantPolled(s.start(c), "before", "after")
+		c.do("commitSync")
+		s.awaitGroupOffset(2)
+
+		want(t, "the new offset", s.javaReset(moment)[s.queue(0)], 1)
+		s.wantPolled(c, "after")
 	})
 }

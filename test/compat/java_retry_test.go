@@ -19,9 +19,9 @@ func (s *javaScene) hopeless(body string) wire.Message {
 func (s *javaScene) wantDeadLetter(body string) java.Delivery {
 	s.t.Helper()
 	s.awaitRoute(s.deadLetterTopic(), s.brokerAddr)
-	undertaker := *s.scene
+	undertaker := &javaScene{scene: newScene(s.t, s.cluster), jvm: s.jvm, classPath: s.classPath}
 	undertaker.topic = s.deadLetterTopic()
-	return (&javaScene{&undertaker, s.jvm, s.classPath}).javaConsumer(newName("group")).wantSequence(body)[0]
+	return undertaker.javaConsumer(undertaker.group).wantSequence(body)[0]
 }
 
 func TestJavaRetriesAndDeadLetters(t *testing.T) { inEachJava(t, testJavaRetries) }

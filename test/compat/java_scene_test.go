@@ -7,14 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/java"
 	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/stock"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
-
-// javaTimeout, in milliseconds, replaces the clients' 3 s, which a JVM full of starting clients can miss by itself.
-const javaTimeout = 30_000
 
 // javaScene is a scene with a JVM. The names of tests that use one start with TestJava.
 type javaScene struct {
@@ -101,7 +99,16 @@ var javaSending = javaSettings{"SendMsgTimeout": javaTimeout, "RetryTimesWhenSen
 
 func (s *javaScene) javaProducer(settings ...javaSettings) javaObject {
 	s.t.Helper()
-	return s.start(s.configure(s.construct(java.Producer, s.group), append(settings, javaSending)...))
+	return s.startProducer(s.construct(java.Producer, s.group), settings...)
+}
+
+// startProducer returns once the producer has reached a NameServer. If its first request for a route
+// failed, as it can in a JVM that is still loading its classes, it would send to queues that the topic lacks.
+func (s *javaScene) startProducer(producer javaObject, settings ...javaSettings) javaObject {
+	s.t.Helper()
+	s.start(s.configure(producer, append(settings, javaSending)...))
+	rig.Eventually(s.t, func() error { return producer.Call(nil, "fetchPublishMessageQueues", protocol.AutoCreateTopic) })
+	return producer
 }
 
 func (s *javaScene) javaAdmin() javaObject {

@@ -23,7 +23,7 @@ const (
 func (s *javaScene) javaTransactionProducer(settings ...javaSettings) (javaObject, *javaTray[java.Delivery]) {
 	s.t.Helper()
 	outcomes := s.construct("driver.Outcomes")
-	p := s.start(s.configure(s.construct(java.TransactionProducer, s.group), append(settings, javaSending, javaSettings{"TransactionListener": outcomes})...))
+	p := s.startProducer(s.construct(java.TransactionProducer, s.group), append(settings, javaSettings{"TransactionListener": outcomes})...)
 	if onRocketMQ {
 		s.introduce(p) // Or it could give up on a half before the producer's first heartbeat.
 	}
