@@ -82,7 +82,11 @@ func (b *Broker) admit(send *protocol.SendRequest) (t *topic.Topic, err error) {
 }
 
 func (b *Broker) checkBody(send *protocol.SendRequest) error {
-	if len(send.Body) > b.config.MaxBodyBytes {
+	limit := b.config.MaxBodyBytes
+	if send.SysFlag&message.Compressed != 0 { // Producers compress a long body even if that makes it longer.
+		limit += limit>>8 + 64
+	}
+	if len(send.Body) > limit {
 		return protocol.Errorf(protocol.IllegalMessage,
 			"the body has %d bytes, and the limit (maxMessageSize) is %d", len(send.Body), b.config.MaxBodyBytes)
 	}
