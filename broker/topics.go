@@ -22,6 +22,7 @@ func (b *Broker) updateTopic(r request) error {
 	if err := header.Err(); err != nil {
 		return err
 	}
+	b.logOffsets() // They say which groups are to start at the beginning of new queues.
 	if err := b.saveTopic(&record.Topic{Topic: settings}); err != nil {
 		return err
 	}
