@@ -132,7 +132,7 @@ func (q *Queue) Ack(r *record.Ack) (done bool) {
 	for _, offset := range r.Offsets {
 		switch d := q.out.Find(Delivery{Offset: offset}); {
 		case d == nil:
-			done = done && offset < q.next
+			done = done && 0 <= offset && offset < q.next
 		case r.At == d.At || !q.inOrder && d.FirstAt <= r.At && r.At < d.At:
 			q.remove(offset)
 		default:
