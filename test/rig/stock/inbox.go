@@ -16,6 +16,7 @@ type Inbox struct {
 	rocketmq.PushConsumer
 
 	fails    func(*primitive.MessageExt) bool
+	failure  consumer.ConsumeResult
 	mu       sync.Mutex
 	messages []Delivery
 }
@@ -30,7 +31,15 @@ type Delivery struct {
 type Subscription struct {
 	Topic, Filter string
 	SQL           bool                             // Filter is SQL92, and not a tag expression
+	Orderly       bool                             // it locks its queues, and tries a failed message again in place
 	Fails         func(*primitive.MessageExt) bool // picks the deliveries to hand back; by default none
+}
+
+func (s Subscription) selector() consumer.MessageSelector {
+	if s.SQL {
+		return consumer.MessageSelector{Type: consumer.SQL92, Expression: s.Filter}
+	}
+	return consumer.MessageSelector{Type: consumer.TAG, Expression: s.Filter}
 }
 
 // StartInbox subscribes to a topic's messages that match a tag expression.
@@ -40,15 +49,15 @@ func (n NameServers) StartInbox(group, topic, tags string, options ...consumer.O
 
 // Subscribe starts an Inbox with any subscription.
 func (n NameServers) Subscribe(group string, s Subscription, options ...consumer.Option) (*Inbox, error) {
-	c, err := n.NewPushConsumer(group, options...)
+	c, err := n.NewPushConsumer(group, append([]consumer.Option{consumer.WithConsumerOrder(s.Orderly)}, options...)...)
 	if err != nil {
 		return nil, err
 	}
-	inbox, selector := &Inbox{PushConsumer: c, fails: s.Fails}, consumer.MessageSelector{Type: consumer.TAG, Expression: s.Filter}
-	if s.SQL {
-		selector.Type = consumer.SQL92
+	inbox := &Inbox{PushConsumer: c, fails: s.Fails, failure: consumer.ConsumeRetryLater}
+	if s.Orderly {
+		inbox.failure = consumer.SuspendCurrentQueueAMoment
 	}
-	if err := c.Subscribe(s.Topic, selector, inbox.keep); err != nil {
+	if err := c.Subscribe(s.Topic, s.selector(), inbox.keep); err != nil {
 		return nil, err
 	}
 	return inbox, c.Start()
@@ -61,7 +70,7 @@ func (i *Inbox) keep(_ context.Context, messages ...*primitive.MessageExt) (cons
 		i.messages = append(i.messages, Delivery{MessageExt: m, ArrivedAt: time.Now()})
 	}
 	if i.fails != nil && slices.ContainsFunc(messages, i.fails) {
-		return consumer.ConsumeRetryLater, nil
+		return i.failure, nil
 	}
 	return consumer.ConsumeSuccess, nil
 }

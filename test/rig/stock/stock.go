@@ -49,9 +49,25 @@ func (n NameServers) StartTransactionProducer(
 
 // NewPushConsumer returns a consumer, for the caller to subscribe and start.
 func (n NameServers) NewPushConsumer(group string, options ...consumer.Option) (rocketmq.PushConsumer, error) {
-	return rocketmq.NewPushConsumer(append([]consumer.Option{
+	return rocketmq.NewPushConsumer(n.consumerOptions(group, options)...)
+}
+
+// StartPullConsumer returns a running pull consumer.
+func (n NameServers) StartPullConsumer(group string, s Subscription, options ...consumer.Option) (rocketmq.PullConsumer, error) {
+	c, err := rocketmq.NewPullConsumer(n.consumerOptions(group, options)...)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Subscribe(s.Topic, s.selector()); err != nil {
+		return nil, err
+	}
+	return c, c.Start()
+}
+
+func (n NameServers) consumerOptions(group string, options []consumer.Option) []consumer.Option {
+	return append([]consumer.Option{
 		consumer.WithNsResolver(n.Resolver()), consumer.WithGroupName(group), consumer.WithInstance(InstanceName()),
-	}, options...)...)
+	}, options...)
 }
 
 func (n NameServers) producerOptions(group string, options []producer.Option) []producer.Option {

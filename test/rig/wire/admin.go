@@ -7,25 +7,13 @@ import (
 	"slices"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
-	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
 )
-
-// JSON returns a request that is all in its body.
-func JSON(code int32, body any) *remoting.Command {
-	return remoting.NewRequest(code, protocol.EncodeBody(body))
-}
-
-func ask[Reply any](c *Client, code int32, body any) (reply Reply) {
-	c.t.Helper()
-	rig.Must(c.t, protocol.DecodeBody(c.Do(JSON(code, body)), &reply))
-	return reply
-}
 
 // Group returns the status of a consumer group that the broker knows.
 func (c *Client) Group(group string) protocol.GroupStatus {
 	c.t.Helper()
-	return ask[protocol.GroupStatus](c, protocol.GetGroup, protocol.GroupRef{Group: group})
+	return Ask[protocol.GroupStatus](c, JSON(protocol.GetGroup, protocol.GroupRef{Group: group}))
 }
 
 // AwaitFlag waits until a group has a flag of some kind, and returns its detail.
@@ -58,7 +46,7 @@ func (c *Client) AwaitNoFlags(group string) {
 func (c *Client) DeadLetters(code int32, query protocol.DeadLetterQuery) (letters []protocol.DeadLetter) {
 	c.t.Helper()
 	for next := &query; next != nil; {
-		page := ask[protocol.DeadLetterPage](c, code, next)
+		page := Ask[protocol.DeadLetterPage](c, JSON(code, next))
 		letters, next = append(letters, page.Letters...), page.Next
 	}
 	return letters
@@ -67,5 +55,5 @@ func (c *Client) DeadLetters(code int32, query protocol.DeadLetterQuery) (letter
 // CancelTimers cancels the timers with a business key or an id, and returns how many there were.
 func (c *Client) CancelTimers(topic, key string) int {
 	c.t.Helper()
-	return ask[protocol.CancelledTimers](c, protocol.CancelTimers, protocol.TimerQuery{Topic: topic, Key: key}).Count
+	return Ask[protocol.CancelledTimers](c, JSON(protocol.CancelTimers, protocol.TimerQuery{Topic: topic, Key: key})).Count
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
@@ -22,6 +23,7 @@ import (
 type Client struct {
 	ID       string            // the client id in its heartbeats
 	Encoding remoting.Encoding // of its requests' headers
+	Language remoting.Language // that they claim
 
 	t    testing.TB
 	conn *remoting.Conn
@@ -29,6 +31,7 @@ type Client struct {
 	mu      sync.Mutex
 	checks  []Check
 	notices map[string]int
+	replies []*remoting.Command
 }
 
 // Dial returns a Client that is closed when the test ends.
@@ -94,7 +97,7 @@ func (c *Client) Notify(request *remoting.Command) { c.conn.Notify(c.own(request
 
 func (c *Client) own(request *remoting.Command) *remoting.Command {
 	own := *request
-	own.Language, own.Encoding = remoting.Java, c.Encoding
+	own.Language, own.Encoding = c.Language, c.Encoding
 	return &own
 }
 
@@ -110,7 +113,23 @@ func (c *Client) receive(request *remoting.Command) {
 		c.checks = append(c.checks, check)
 	case protocol.MembersChanged:
 		c.notices[request.Fields.Get("consumerGroup")]++
+	case protocol.PushReply:
+		c.replies = append(c.replies, request.Clone())
+		c.conn.Responder(request).Reply(protocol.Success, "", nil)
 	}
+}
+
+// messages reads the body of a reply that holds messages.
+func (c *Client) messages(reply *remoting.Command) (messages []message.Message) {
+	c.t.Helper()
+	for rest := reply.Body; len(rest) > 0; {
+		var m message.Message
+		var err error
+		rest, err = m.Decode(rest)
+		rig.Must(c.t, err)
+		messages = append(messages, m)
+	}
+	return messages
 }
 
 // number returns a field that a reply must have.

@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf16"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -25,27 +27,36 @@ func (c *Client) JoinProducers(group string) {
 // JoinConsumers sends a heartbeat that lists one push consumer and nothing else.
 func (c *Client) JoinConsumers(group, topic, tags string) {
 	c.t.Helper()
-	c.joinConsumers(protocol.ConsumePush, group, topic, tags)
+	c.Join(Member{Group: group, Topic: topic, Tags: tags})
 }
 
 // JoinPullConsumers is JoinConsumers for a consumer that the broker cannot push to.
 func (c *Client) JoinPullConsumers(group, topic, tags string) {
 	c.t.Helper()
-	c.joinConsumers(protocol.ConsumePull, group, topic, tags)
+	c.Join(Member{Group: group, Topic: topic, Tags: tags, Type: protocol.ConsumePull})
 }
 
-func (c *Client) joinConsumers(consumeType, group, topic, tags string) {
+// Member is a consumer, as a heartbeat lists it. Only Group and Topic are needed.
+type Member struct {
+	Group, Topic, Tags string
+	Type, Model, From  string // by default it is pushed to, shares the queues, and starts from the last
+	Version            int64  // of its subscription
+}
+
+// Join sends a heartbeat that lists m and nothing else.
+func (c *Client) Join(m Member) {
 	c.t.Helper()
 	var hashes []int32
-	for tag := range strings.SplitSeq(tags, "||") {
-		hashes = append(hashes, javaHash(strings.TrimSpace(tag)))
+	for tag := range strings.SplitSeq(m.Tags, "||") {
+		hashes = append(hashes, JavaHash(strings.TrimSpace(tag)))
 	}
 	c.heartbeat("consumerDataSet", object{
-		"groupName": group, "consumeType": consumeType,
-		"messageModel": protocol.Clustering, "consumeFromWhere": protocol.FromLast,
-		"subscriptionDataSet": []object{
-			{"topic": topic, "subString": tags, "expressionType": protocol.ExpressionTag, "codeSet": hashes},
-		},
+		"groupName": m.Group, "consumeType": cmp.Or(m.Type, protocol.ConsumePush),
+		"messageModel": cmp.Or(m.Model, protocol.Clustering), "consumeFromWhere": cmp.Or(m.From, protocol.FromLast),
+		"subscriptionDataSet": []object{{
+			"topic": m.Topic, "subString": cmp.Or(m.Tags, "*"), "expressionType": protocol.ExpressionTag,
+			"codeSet": hashes, "subVersion": m.Version,
+		}},
 	})
 }
 
@@ -54,7 +65,8 @@ func (c *Client) heartbeat(list string, membership object) {
 	c.Do(JSON(protocol.Heartbeat, object{"clientID": c.ID, list: []object{membership}}))
 }
 
-func javaHash(s string) int32 {
+// JavaHash is the hashCode of a Java string.
+func JavaHash(s string) int32 {
 	var hash int32
 	for _, unit := range utf16.Encode([]rune(s)) {
 		hash = 31*hash + int32(unit)
@@ -65,9 +77,7 @@ func javaHash(s string) int32 {
 // Members returns the client ids of a consumer group that has members, sorted.
 func (c *Client) Members(group string) []string {
 	c.t.Helper()
-	var members protocol.MembersBody
-	reply := c.Do(remoting.NewRequest(protocol.GroupMembers, nil, remoting.Text("consumerGroup", group)))
-	rig.Must(c.t, protocol.DecodeBody(reply, &members))
+	members := Ask[protocol.MembersBody](c, Request(protocol.GroupMembers, "consumerGroup", group))
 	return slices.Sorted(slices.Values(members.ClientIDs))
 }
 
@@ -93,6 +103,48 @@ func (c *Client) GroupOffset(group, topic string, queue int32) int64 {
 	}
 	rig.Must(c.t, protocol.Refusal(reply))
 	return c.number(reply, "offset")
+}
+
+// GroupConfig is a consumer group's settings, as RocketMQ's admin libraries know them.
+type GroupConfig struct {
+	Group      string `json:"groupName"`
+	Enabled    bool   `json:"consumeEnable"`
+	Ordered    bool   `json:"consumeMessageOrderly"`
+	MaxRetries int32  `json:"retryMaxTimes"`
+}
+
+// Configure creates a consumer group, or replaces its settings.
+func (c *Client) Configure(config GroupConfig) {
+	c.t.Helper()
+	config.MaxRetries = cmp.Or(config.MaxRetries, 16)
+	c.Do(JSON(protocol.UpdateGroupConfig, config))
+}
+
+// Reset is a request to move a group's offsets in all queues of a topic to a time, or in one queue to an offset.
+type Reset struct {
+	Group, Topic string
+	Time         time.Time // if zero, Queue and Offset count
+	OnlyBack     bool
+	Queue        int32
+	Offset       int64
+}
+
+// End is the Time of a Reset that skips all that there is.
+var End = time.UnixMilli(-1)
+
+// Request returns the request that r stands for.
+func (r Reset) Request() *remoting.Command {
+	request := Request(protocol.ResetOffsets, "group", r.Group, "topic", r.Topic, "isForce", !r.OnlyBack)
+	if r.Time.IsZero() {
+		return With(request, "timestamp", 0, "queueId", r.Queue, "offset", r.Offset)
+	}
+	return With(request, "timestamp", r.Time.UnixMilli(), "queueId", -1, "offset", -1)
+}
+
+// Reset makes a reset that must succeed, and returns the new offsets by queue.
+func (c *Client) Reset(r Reset) map[int32]int64 {
+	c.t.Helper()
+	return AskByQueue[int64](c, r.Request())
 }
 
 // SendBack is a consumer's request to be given a message again later.

@@ -32,10 +32,6 @@ func (p Pull) Request() *remoting.Command {
 	if p.Group == "" {
 		p.Group, p.Filter = "wire-reader", cmp.Or(p.Filter, "*")
 	}
-	language := protocol.ExpressionTag
-	if p.SQL {
-		language = protocol.ExpressionSQL92
-	}
 	var flags int32
 	if p.Commit > 0 {
 		flags |= protocol.PullCommitsOffset
@@ -51,8 +47,15 @@ func (p Pull) Request() *remoting.Command {
 		remoting.Int("maxMsgNums", cmp.Or(p.Max, 32)), remoting.Int("sysFlag", flags),
 		remoting.Int("commitOffset", p.Commit), remoting.Int("suspendTimeoutMillis", p.Hold.Milliseconds()),
 		remoting.Text("subscription", p.Filter), remoting.Int("subVersion", 0),
-		remoting.Text("expressionType", language),
+		remoting.Text("expressionType", expressionType(p.SQL)),
 	)
+}
+
+func expressionType(sql bool) string {
+	if sql {
+		return protocol.ExpressionSQL92
+	}
+	return protocol.ExpressionTag
 }
 
 // Pulled is the reply to a pull. The offsets are set unless it was refused.
@@ -72,19 +75,12 @@ func (c *Client) Pull(p Pull) Pulled {
 // Pulled reads the reply to a pull.
 func (c *Client) Pulled(reply *remoting.Command) Pulled {
 	c.t.Helper()
-	pulled := Pulled{Code: reply.Code, Remark: reply.Remark}
+	pulled := Pulled{Code: reply.Code, Remark: reply.Remark, Messages: c.messages(reply)}
 	switch reply.Code {
 	case protocol.Success, protocol.NothingToPull, protocol.PullAgain, protocol.OffsetMoved:
 		pulled.Next = c.number(reply, "nextBeginOffset")
 		pulled.Min, pulled.Max = c.number(reply, "minOffset"), c.number(reply, "maxOffset")
 		c.number(reply, "suggestWhichBrokerId") // Java clients fail without it.
-	}
-	for rest := reply.Body; len(rest) > 0; {
-		var m message.Message
-		var err error
-		rest, err = m.Decode(rest)
-		rig.Must(c.t, err)
-		pulled.Messages = append(pulled.Messages, m)
 	}
 	return pulled
 }

@@ -21,6 +21,7 @@ type Message struct {
 	Group      string    // the producer group
 	BornAt     time.Time // now by default
 	Half       bool
+	SysFlag    message.SysFlag // such as a codec's
 	Properties message.Properties
 }
 
@@ -41,9 +42,9 @@ func (m Message) Request() *remoting.Command {
 	if m.Tag != "" {
 		properties = properties.With(message.PropertyTag, m.Tag)
 	}
-	var flags message.SysFlag
+	flags := m.SysFlag
 	if m.Half {
-		flags = message.Prepared
+		flags |= message.Prepared
 		properties = properties.With(message.PropertyHalf, "true").With(message.PropertyProducerGroup, m.Group)
 	}
 	return remoting.NewRequest(protocol.SendV2, []byte(m.Body),
