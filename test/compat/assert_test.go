@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,14 @@ func want[T comparable](t *testing.T, what string, got, wanted T) {
 	t.Helper()
 	if got != wanted {
 		t.Fatalf("%s is %v, want %v", what, got, wanted)
+	}
+}
+
+// wantEqual is want for what cannot be compared with ==.
+func wantEqual[T any](t *testing.T, what string, got, wanted T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, wanted) {
+		t.Fatalf("%s is %+v, want %+v", what, got, wanted)
 	}
 }
 
@@ -37,6 +46,14 @@ func wantNoSooner(t *testing.T, what string, at, start time.Time, wait time.Dura
 	if got := at.Sub(start); got < wait-rounding {
 		t.Fatalf("%s came after %v, want %v or more", what, got, wait)
 	}
+}
+
+// same is a condition to wait for.
+func same[T comparable](what string, got, wanted T) error {
+	if got != wanted {
+		return fmt.Errorf("%s: %v, want %v", what, got, wanted)
+	}
+	return nil
 }
 
 // atLeast is a condition to wait for.

@@ -24,6 +24,13 @@ func (s *scene) retryTopic() string { return protocol.RetryPrefix + s.group }
 
 func (s *scene) deadLetterTopic() string { return protocol.DeadLetterPrefix + s.group }
 
+// wantDeadLetterQueue waits for as many dead letters in the group's queue as there are bodies, and asserts that they are those.
+func (s *scene) wantDeadLetterQueue(bodies ...string) {
+	s.t.Helper()
+	s.client.AwaitLength(s.deadLetterTopic(), int64(len(bodies)))
+	wantSame(s.t, "the dead letters", wire.Bodies(s.client.Read(wire.Pull{Topic: s.deadLetterTopic()})), bodies)
+}
+
 // createRetryTopic spares a test RocketMQ's wait for the first retry.
 func (s *scene) createRetryTopic() {
 	s.t.Helper()
@@ -160,6 +167,5 @@ func TestSendToARetryTopicIsARetryOrADeadLetter(t *testing.T) {
 	s.wantConsumed(inbox, "ready", "again")
 	wantNoSooner(t, "the retry", delivery(inbox, "again").ArrivedAt, start, levelDelay(t, delayLevels, 1))
 	want(t, "the count of retries", delivery(inbox, "again").ReconsumeTimes, 2)
-	s.client.AwaitLength(s.deadLetterTopic(), 1)
-	wantSame(t, "the dead letters", wire.Bodies(s.client.Read(wire.Pull{Topic: s.deadLetterTopic()})), []string{"exhausted"})
+	s.wantDeadLetterQueue("exhausted")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/apache/rocketmq-client-go/v2"
 	"github.com/apache/rocketmq-client-go/v2/consumer"
@@ -102,6 +103,15 @@ func (s *scene) wantQueue(bodies ...string) {
 	s.t.Helper()
 	wantSame(s.t, "the queue", wire.Bodies(s.client.Contents(s.topic)), bodies)
 }
+
+// nextWhole waits for the next whole unit of time and returns it: what was stored so far is older, and nothing to come is.
+func (s *scene) nextWhole(unit time.Duration) time.Time {
+	next := time.Now().Truncate(unit).Add(unit)
+	time.Sleep(time.Until(next))
+	return next
+}
+
+func (s *scene) nextMillisecond() time.Time { return s.nextWhole(time.Millisecond) }
 
 // producer returns a stock producer that does not hide failures by trying again.
 func (s *scene) producer() rocketmq.Producer {

@@ -180,6 +180,8 @@ type badSend struct {
 
 func badSends(s *scene) map[string]badSend {
 	longProperties := message.Properties("").With("note", strings.Repeat("x", message.MaxPropertiesBytes))
+	longCompressed := s.message(strings.Repeat("x", 4<<20+32<<10))
+	longCompressed.SysFlag = message.Compressed
 	cutBatch := s.message("not a batch").Request()
 	cutBatch.Code, cutBatch.Fields = protocol.SendBatch, append(cutBatch.Fields, remoting.Text("m", "true"))
 	return map[string]badSend{
@@ -190,6 +192,8 @@ func badSends(s *scene) map[string]badSend {
 		"properties over 32 KiB": {
 			wire.Message{Topic: s.topic, Body: "x", Properties: longProperties}.Request(), "properties",
 		},
+		"a body that is longer than compression can make 4 MiB": {longCompressed.Request(), "body"},
+
 		"a batch that is cut short": {cutBatch, "batch"},
 		"a header with no fields":   {remoting.NewRequest(protocol.Send, []byte("x")), "field"},
 	}

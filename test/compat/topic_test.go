@@ -29,7 +29,7 @@ func (s *scene) route(topic string) protocol.Route {
 
 func (s *scene) wantNoRoute(topic string) {
 	s.t.Helper()
-	want(s.t, "the reply to a request for the route", wire.Dial(s.t, s.nameServers[0]).Call(routeRequest(topic)).Code, protocol.NoTopic)
+	want(s.t, "the reply to a request for the route", s.nameServer().Call(routeRequest(topic)).Code, protocol.NoTopic)
 }
 
 func TestFirstSendCreatesItsTopic(t *testing.T) {
@@ -63,11 +63,7 @@ func TestCreatedTopicIsRoutableAtOnce(t *testing.T) {
 
 func TestStockAdminCreatesAndWidensATopic(t *testing.T) {
 	s := onAnyCluster(t)
-	a, err := admin.NewAdmin(admin.WithResolver(s.nameServers.Resolver()))
-	rig.Must(t, err)
-	t.Cleanup(func() { rig.Must(t, a.Close()) })
-
-	topic := newName("topic")
+	a, topic := s.admin(), newName("topic")
 	for _, queues := range []int{3, 6} {
 		rig.Must(t, a.CreateTopic(t.Context(), admin.WithTopicCreate(topic), admin.WithBrokerAddrCreate(s.brokerAddr),
 			admin.WithReadQueueNums(queues+1), admin.WithWriteQueueNums(queues)))
