@@ -1,6 +1,7 @@
 package failover
 
 import (
+	"log"
 	"os"
 	"testing"
 
@@ -8,6 +9,12 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if spec := os.Getenv(orderlyEnv); spec != "" {
+		if err := runOrderly(spec); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	rig.DefaultParallel(6)
 	m.Run()
 }

@@ -26,7 +26,7 @@ type traffic struct {
 
 func (c *cluster) startTraffic(options load.Options) *traffic {
 	c.t.Helper()
-	options.Rest = rest
+	options.Rest = max(options.Rest, rest)
 	tr := &traffic{Load: load.Start(c.t, c.nameServer, options), t: c.t}
 	tr.flow()
 	return tr
