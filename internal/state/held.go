@@ -60,7 +60,7 @@ func (s *State) applyCarry(r *record.Carry, body int64, here at) error {
 	if err != nil {
 		return err
 	}
-	s.retained.open().newest = here.time
+	s.retained.open().noteMessage(here.time)
 	s.halves.Change(r.ID, func(half *txn.Half) { half.Body = body })
 	if t := s.timers.Find(record.TimerRef{Due: m.Due, ID: r.ID}); t != nil {
 		t.Body = body

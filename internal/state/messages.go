@@ -17,7 +17,7 @@ func (s *State) applyMessage(r *record.Message, size uint32, here at) Outcome {
 	if !exists {
 		return Outcome{Err: ErrNoQueue}
 	}
-	s.retained.open().newest = here.time
+	s.retained.open().noteMessage(here.time)
 	item := held.Item{ID: here.position, Message: held.Message{Body: here.position, Size: size, Tag: r.TagHash, Queue: queue}}
 	switch {
 	case r.IsHalf():

@@ -57,8 +57,12 @@ func (r *retained) code(c *codec.Codec) {
 	codec.Int(c, &r.keep)
 }
 
+// noteMessage and noteEntry allow for a clock that goes back.
+func (s *span) noteMessage(time int64) { s.newest = max(s.newest, time) }
+
 func (s *span) noteEntry(body, time int64) {
-	s.reach, s.newest, s.firstEntry = min(s.reach, body), time, cmp.Or(s.firstEntry, time)
+	s.noteMessage(time)
+	s.reach, s.firstEntry = min(s.reach, body), min(cmp.Or(s.firstEntry, time), time)
 }
 
 // applyTrim works out for itself which bodies are still needed. So whatever the master
