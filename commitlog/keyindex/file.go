@@ -85,7 +85,7 @@ func (x *Index) findInFile(segment commitlog.Segment, hash uint32) (positions []
 	}
 	buckets = int(le.Uint32(header))
 	slot, err := read(headerBytes+int64(bucketOf(hash, buckets))*slotBytes, slotBytes)
-	if err != nil {
+	if err != nil || le.Uint32(slot[8:]) == 0 {
 		return nil, err
 	}
 	bucket, err := read(int64(le.Uint64(slot)), int(le.Uint32(slot[8:]))*entryBytes+codec.ChecksumBytes)
