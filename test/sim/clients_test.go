@@ -39,6 +39,10 @@ type clients struct {
 	offsets  map[consumequeue.ID]int64
 	consumed map[history.Place]history.Entry
 	observed []history.Entry // by senders or consumers
+
+	poppers
+	grants      []grant
+	leasesEnded map[record.Lease]int
 }
 
 type transaction struct {
@@ -51,6 +55,8 @@ func newClients() clients {
 		history: new(history.History), asked: map[string]bool{}, due: map[string]int64{},
 		copied: map[string]bool{}, deadLetters: map[string][]byte{},
 		offsets: map[consumequeue.ID]int64{}, consumed: map[history.Place]history.Entry{},
+		poppers:     poppers{resets: map[int32][]*reset{}, received: map[history.Place]int64{}, ackSent: map[history.Place]bool{}},
+		leasesEnded: map[record.Lease]int{},
 	}
 }
 
@@ -66,6 +72,8 @@ func (w *world) act() {
 	}
 	if !w.asyncFlush || w.brokers > 2 { // Under ASYNC_FLUSH, offsets go backwards and jump, and contents could not be pieced together.
 		actions = append(actions, w.retain)
+		sideline := []func(){w.pop, w.pop, w.answerPops, w.answerPops, w.resetPoppers, w.contest}
+		sideline[w.random.IntN(len(sideline))]()
 	}
 	actions[w.random.IntN(len(actions))]()
 }
@@ -186,6 +194,9 @@ func (w *world) consume() {
 		for _, d := range w.read(queue, offset, 20) {
 			w.history.Observe(d.Entry)
 			w.observed, w.consumed[d.Place] = append(w.observed, d.Entry), d.Entry
+			if w.random.IntN(20) == 0 {
+				w.checkFound(d)
+			}
 			if w.random.IntN(3) == 0 && len(d.ID) < 12 {
 				w.sendBack(d)
 			}

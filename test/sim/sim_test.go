@@ -45,7 +45,10 @@ func forEachSeed(t *testing.T, setups []setup, mustHappen []string, run func(*wo
 	}
 }
 
-var onAnyBroker = []string{"sends", "commits", "rollbacks", "timers", "dead letters", "cuts", "power cuts"}
+var onAnyBroker = []string{
+	"sends", "commits", "rollbacks", "timers", "dead letters", "cuts", "power cuts",
+	"redeliveries", "missed pops and acks", "resets", "leases", "lookups before the base",
+}
 
 func TestALoneBroker(t *testing.T) {
 	forEachSeed(t, []setup{{brokers: 1}}, onAnyBroker, keepsItsPromises)
@@ -71,6 +74,8 @@ func keepsItsPromises(w *world) {
 		present[e.ID] = true
 	}
 	w.checkTimersArrived(present)
+	w.drainPoppers()
+	w.checkPopEvents()
 
 	// Every replica has the same, also with nothing but its CommitLog folder.
 	for _, n := range w.nodes {
@@ -83,6 +88,8 @@ func keepsItsPromises(w *world) {
 		w.replica = n.replica
 		w.checkOffsets()
 		w.checkRetries(present)
+		w.checkLeases()
+		w.checkLookups()
 		if !reflect.DeepEqual(contents, w.contents()) {
 			w.t.Fatalf("the queues of node %d differ", n.id)
 		}

@@ -25,6 +25,21 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 	"a deposed master keeps its uncommitted entries in memory": {
 		"TestGroups", "commitlog/truncate.go", "l.tail.truncate(index)", "",
 	},
+	"a message is popped again while it is invisible": {
+		"TestALoneBroker", "internal/pop/queue.go", "d == nil || d.Until > r.At", "d == nil",
+	},
+	"a checkpoint forgets what has been popped": {
+		"TestGroups", "internal/pop/queue.go", "q.lapses.Insert(lapse{d.Until, d.Offset})\n\t\t}", "}",
+	},
+	"a checkpoint forgets the leases": {
+		"TestGroups", "internal/state/checkpoint.go", "s.leases.Code(c)", "",
+	},
+	"a reset leaves messages out": {
+		"TestALoneBroker", "internal/group/offsets.go", "g.resets+1\n\t\t\tdelete(g.pops, queue)", "g.resets+1",
+	},
+	"a lookup misses bodies from before the base": {
+		"TestALoneBroker", "internal/state/lookup.go", "min(first, span.reach)", "min(first, span.base)",
+	},
 	"retention forgets the bodies that queues point back to": {
 		"TestALoneBroker", "internal/state/trim.go", "s.retained.keep = min(s.retained.keep, span.reach)", "_ = span",
 	},
