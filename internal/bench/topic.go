@@ -16,7 +16,8 @@ type Topic struct {
 	Options
 	Broker string // the master's address
 
-	control *remoting.Conn // kept free of load, so that offsets are read promptly
+	brokerName string
+	control    *remoting.Conn // kept free of load, so that offsets are read promptly
 }
 
 // Open finds or creates the topic that options name. The caller must call Close.
@@ -37,7 +38,7 @@ func Open(ctx context.Context, options Options) (*Topic, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reach the broker: %w", err)
 	}
-	return &Topic{Options: options, Broker: master.Address, control: control}, nil
+	return &Topic{Options: options, Broker: master.Address, brokerName: master.Name, control: control}, nil
 }
 
 // Close releases the connection to the broker.

@@ -25,6 +25,7 @@ var benchWorkloads = map[string]bench.Workload{
 	"pull":        bench.Pulls,
 	"pull-tag":    bench.TagPulls,
 	"pull-sql":    bench.SQLPulls,
+	"lookup":      bench.Lookups,
 	"timer":       bench.Timers,
 	"lateness":    bench.Lateness,
 }
@@ -44,6 +45,7 @@ func newBenchCommand() *cobra.Command {
   pull         32 messages to a request, from a backlog that is sent first if need be
   pull-tag     the same, where a tenth of the backlog matches by tag
   pull-sql     the same by SQL92 on a property; RocketMQ needs enablePropertyFilter=true
+  lookup       one message of the backlog to a request, by its key
   timer        a backlog of timers that all fall due together, counted as they enter their queues
   lateness     2,000 timers a second, timed from when each is due until a waiting consumer has it;
                the broker's clock must agree with this host's

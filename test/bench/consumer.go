@@ -17,24 +17,29 @@ import (
 // stallTime is short enough for a missing message to be noticed within one measurement.
 const stallTime = 5 * time.Second
 
-// stockPushConsumer is a stock push consumer with default settings, catching up on a backlog.
+// stockConsumer is a stock push consumer with default settings, or an orderly one, catching up on a backlog.
 // Whenever it has, a consumer of a new group starts over. It needs a topic that holds only the backlog.
-func stockPushConsumer(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
-	backlog, err := topic.Backlog(ctx)
-	return bench.Load{Run: func(ctx context.Context, meter *bench.Meter) error {
-		for ctx.Err() == nil {
-			if err := newPass(backlog, meter).run(ctx, topic); err != nil {
-				return err
+func stockConsumer(orderly bool) bench.Workload {
+	return func(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
+		backlog, err := topic.Backlog(ctx)
+		return bench.Load{Run: func(ctx context.Context, meter *bench.Meter) error {
+			for ctx.Err() == nil {
+				p := newPass(backlog, meter)
+				p.orderly = orderly
+				if err := p.run(ctx, topic); err != nil {
+					return err
+				}
 			}
-		}
-		return nil
-	}}, err
+			return nil
+		}}, err
+	}
 }
 
 // pass is one group's way through the backlog, on which each message must arrive exactly once.
 type pass struct {
 	meter   *bench.Meter
 	backlog []bench.Span
+	orderly bool
 	seen    [][]atomic.Bool // by queue, and offset within its span
 	left    atomic.Int64
 	ended   chan error // gets nil when nothing is left
@@ -51,7 +56,7 @@ func newPass(backlog []bench.Span, meter *bench.Meter) *pass {
 
 func (p *pass) run(ctx context.Context, topic *bench.Topic) error {
 	c, err := stock.NameServers(topic.NameServers).NewPushConsumer(
-		"pass-"+stock.InstanceName(), consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset))
+		"pass-"+stock.InstanceName(), consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset), consumer.WithConsumerOrder(p.orderly))
 	if err != nil {
 		return err
 	}
@@ -85,9 +90,12 @@ func (p *pass) consume(_ context.Context, messages ...*primitive.MessageExt) (co
 	for _, m := range messages {
 		queue := m.Queue.QueueId
 		i := m.QueueOffset - p.backlog[queue].First
-		if i < 0 || i >= p.backlog[queue].Len() || p.seen[queue][i].Swap(true) {
+		switch {
+		case i < 0 || i >= p.backlog[queue].Len() || p.seen[queue][i].Swap(true):
 			p.end(fmt.Errorf("offset %d of queue %d arrived twice, or was never sent", m.QueueOffset, queue))
-		} else if p.left.Add(-1) == 0 {
+		case p.orderly && i > 0 && !p.seen[queue][i-1].Load():
+			p.end(fmt.Errorf("offset %d of queue %d arrived out of order", m.QueueOffset, queue))
+		case p.left.Add(-1) == 0:
 			p.end(nil)
 		}
 	}
