@@ -58,8 +58,8 @@ func TestTopicWithOpenTransactionsIsNotDeleted(t *testing.T) {
 	s := onOwnCluster(t, nil)
 	half, logged := s.sendHalf("order"), len(s.broker.Log())
 	s.deleteTopic()
+	want(t, "the name of the topic that is still there", s.topicConfig().Name, s.topic)
 	wantMention(t, "the log", s.broker.Log()[logged:], "transaction")
-	s.awaitRoute(s.topic, s.brokerAddr)
 	wantMention(t, "the broker's refusal", s.client.Call(wire.Request(protocol.DeleteTopic, "topic", s.topic)).Remark, "transaction")
 	wantMention(t, "the NameServer's refusal", s.nameServer().Call(wire.Request(protocol.DeleteRoute, "topic", s.topic)).Remark, rig.BrokerName)
 

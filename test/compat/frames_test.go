@@ -16,7 +16,10 @@ import (
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
 
-const unknownCode = 19999
+const (
+	unknownCode    = 19999
+	stockGoVersion = 317
+)
 
 // socket returns a bare connection that gives up in good time.
 func (s *scene) socket(address string) net.Conn {
@@ -83,7 +86,7 @@ func (s *scene) wantNoReplyToGo(requests ...*remoting.Command) {
 	s.t.Helper()
 	socket, last := s.socket(s.brokerAddr), s.message("last").Request()
 	for i, request := range append(requests, last) {
-		request.Language, request.Version, request.Opaque = remoting.Go, 317, int32(i)
+		request.Language, request.Version, request.Opaque = remoting.Go, stockGoVersion, int32(i)
 		s.write(socket, remoting.AppendFrame(nil, request))
 	}
 	reader := remoting.NewReader(socket)

@@ -8,7 +8,9 @@ import (
 	"github.com/apache/rocketmq-client-go/v2/consumer"
 	"github.com/apache/rocketmq-client-go/v2/primitive"
 
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
@@ -54,10 +56,20 @@ func (s *scene) wantReplies(requests ...string) {
 	}
 }
 
-// The Go client flags a long reply as compressed, and does not compress it.
 func TestRequestGetsItsReply(t *testing.T) {
 	s := onAnyCluster(t)
 	s.wantReplies("ping", strings.Repeat("long ", 2000), "ping again")
+}
+
+// The Go client flags a long reply as compressed and does not compress it, which Java's cannot read.
+func TestStockGoClientsReplyIsNotPassedOnAsCompressed(t *testing.T) {
+	failsOnRocketMQ(t, "it passes the flag on")
+	s := onAnyCluster(t)
+	s.client.JoinProducers(s.group)
+	responder, reply := s.dial(), wire.With(wire.Reply(s.clusterName(), s.client.ID, "plain"), "f", message.Compressed)
+	responder.Language, reply.Version = remoting.Go, stockGoVersion
+	responder.Do(reply)
+	want(t, "the flags", s.client.AwaitReply().Fields.Get("sysFlag"), "0")
 }
 
 // Responders send to each broker group in turn, and a requester is connected only to those of its topic.

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
@@ -89,6 +90,22 @@ func TestSlaveWithNoMasterServesReadsAndRefusesSends(t *testing.T) {
 	g.start(0)
 	awaitWrite(t, client)
 	wantBodies(t, client.Contents(topic), bodies...)
+}
+
+// Clients dial the store host of a message to hand it back or to look it up.
+func TestMessageNamesALiveStoreHostAfterAKill(t *testing.T) {
+	t.Parallel()
+	g := startGroup(t, plan{})
+	receipt := g.dial(0).Send(wire.Message{Topic: topic, Body: "order"}.With(message.PropertyKeys, "order-1"))
+	g.kill(0)
+	client := g.dial(g.awaitMaster(g.ids(0)))
+	awaitWrite(t, client)
+
+	found := client.Find(wire.Query{Topic: topic, Key: "order-1"})
+	wantBodies(t, found, "order")
+	viewed, err := wire.Dial(t, found[0].StoreHost.String()).View(topic, receipt.Position)
+	rig.Must(t, err)
+	wantBodies(t, []message.Message{viewed}, "order")
 }
 
 func TestRoutesKeepAMasterThroughAnElection(t *testing.T) {
