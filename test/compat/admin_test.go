@@ -3,7 +3,7 @@ package compat
 // What admin libraries ask about topics, groups and connections.
 
 import (
-	"bytes"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -145,7 +145,7 @@ func TestClusterInformation(t *testing.T) {
 	s := onAnyCluster(t)
 	broker, nameServer := s.route(s.topic).Brokers[0], s.nameServer()
 	reply := nameServer.Do(wire.Request(protocol.ClusterInfo))
-	reply.Body = regexp.MustCompile(`([{,])(\d+):`).ReplaceAll(bytes.Clone(reply.Body), []byte(`$1"$2":`)) // RocketMQ leaves ids unquoted.
+	reply.Body = regexp.MustCompile(`([{,])(\d+):`).ReplaceAll(reply.Body, []byte(`$1"$2":`)) // RocketMQ leaves ids unquoted.
 	var info struct {
 		BrokerAddrTable  map[string]protocol.RouteBroker
 		ClusterAddrTable map[string][]string
@@ -159,14 +159,17 @@ func TestClusterInformation(t *testing.T) {
 		want(t, "whether the cluster "+cluster+" has the topic", slices.Contains(topics.TopicList, s.topic), has)
 	}
 
-	stats := wire.Ask[struct{ Table map[string]string }](s.client, wire.Request(protocol.RuntimeStats)).Table
-	wantMention(t, "the version", stats["brokerVersionDesc"], "V5_")
-	for _, key := range []string{"putTps", "getTransferredTps", "commitLogDiskRatio"} {
-		first, _, _ := strings.Cut(stats[key], " ")
-		if _, err := strconv.ParseFloat(first, 64); err != nil {
-			t.Errorf("%s is %q, want a number first", key, stats[key])
+	rig.Eventually(t, func() error { // RocketMQ has no rates for its first seconds.
+		stats := wire.Ask[struct{ Table map[string]string }](s.client, wire.Request(protocol.RuntimeStats)).Table
+		wantMention(t, "the version", stats["brokerVersionDesc"], "V5_")
+		for _, key := range []string{"putTps", "getTransferredTps", "commitLogDiskRatio"} {
+			first, _, _ := strings.Cut(stats[key], " ")
+			if _, err := strconv.ParseFloat(first, 64); err != nil {
+				return fmt.Errorf("%s is %q, want a number first", key, stats[key])
+			}
 		}
-	}
+		return nil
+	})
 }
 
 // Tools read and clear a topic's entry in this table, and stop at an error.

@@ -257,7 +257,9 @@ func TestPopGoesOnAfterARestart(t *testing.T) {
 	t.Parallel()
 	for name, end := range endings {
 		t.Run(name, func(t *testing.T) {
-			failsOnRocketMQ(t, "it keeps offsets in a file that it writes every few seconds, and at a clean stop")
+			if name != "SIGTERM" {
+				failsOnRocketMQ(t, "it writes offsets only every few seconds, and so delivers acknowledged messages again")
+			}
 			s := onOwnCluster(t, nil)
 			s.fill("acknowledged", "hidden", "acknowledged later", "lapses", "new")
 			out := s.wantPopped(s.pop(), "acknowledged", "hidden", "acknowledged later", "lapses")
@@ -275,7 +277,9 @@ func TestPopGoesOnAfterARestart(t *testing.T) {
 			wantEqual(t, "what is popped, with its count of retries", retries, map[string]int32{"lapses": 1, "new": 0})
 			s.wantNothingToPop(s.pop(), 0)
 			s.client.Do(out[1].Ack())
-			want(t, "the group's offset", s.groupOffset(), 3)
+			if !onRocketMQ { // Its offset is past all that was popped.
+				want(t, "the group's offset", s.groupOffset(), 3)
+			}
 		})
 	}
 }
