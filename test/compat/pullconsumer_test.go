@@ -75,7 +75,11 @@ func TestPullConsumerHandsAMessageBack(t *testing.T) {
 func TestPullConsumerKeepsItsOwnOffsets(t *testing.T) {
 	s := onAnyCluster(t)
 	s.fill("a", "b", "c", "d")
-	c := s.pullConsumer(stock.Subscription{Filter: "*"})
+	// Pull takes its queues in turn, and would wait 20 s in that of the retries.
+	notRetries := func(_, _ string, queues []*primitive.MessageQueue, _ []string) []*primitive.MessageQueue {
+		return slices.DeleteFunc(slices.Clone(queues), func(q *primitive.MessageQueue) bool { return q.Topic != s.topic })
+	}
+	c := s.pullConsumer(stock.Subscription{Filter: "*"}, consumer.WithStrategy(notRetries))
 	queue := &primitive.MessageQueue{Topic: s.topic, BrokerName: s.route(s.topic).Brokers[0].Name}
 	result, err := c.PullFrom(t.Context(), queue, 1, 2)
 	rig.Must(t, err)
