@@ -63,7 +63,7 @@ func (b *Broker) ackBatch(r request) error {
 	if len(records) == 0 {
 		return protocol.Errorf(protocol.BadParameter, "the request acknowledges nothing")
 	}
-	b.changeDeliveries(r.caller, records, slices.Compact(queues))
+	b.changeDeliveries(r.caller, records, queues)
 	return nil
 }
 
@@ -76,19 +76,15 @@ func (b *Broker) changeInvisible(r request) error {
 	if err = cmp.Or(err, checkInvisible(millis, 0)); err != nil {
 		return err
 	}
-	hide := record.Hide{PopRef: ref, Offset: offset, Until: b.now().UnixMilli() + millis, Excused: excused}
+	hide := record.Hide{PopRef: ref, Offsets: []int64{offset}, Until: b.now().UnixMilli() + millis, Excused: excused}
 	b.changeDeliveries(r.caller, record.Append(nil, &hide), []topic.Queue{q.name}, handleFields(ref.At, hide.Until, 0)...)
 	return nil
 }
 
-// changeDeliveries logs records that may let the queues' held pops go on, and answers with fields if all of them held.
+// changeDeliveries logs a record about each of some queues, and answers with fields if all of them held.
 func (b *Broker) changeDeliveries(c caller, records []byte, queues []topic.Queue, fields ...remoting.Field) {
 	b.replica.Submit(records, urgencyFor(c.to), func(outcomes []state.Outcome, err error) {
-		if slices.ContainsFunc(outcomes, func(o state.Outcome) bool { return o.Unblocked }) {
-			for _, name := range queues {
-				b.held.wake(name)
-			}
-		}
+		b.wakeUnblocked(outcomes, queues)
 		switch {
 		case err != nil:
 			b.answer(c, unwritten(err))
@@ -98,4 +94,12 @@ func (b *Broker) changeDeliveries(c caller, records []byte, queues []topic.Queue
 			succeed(c.to, fields...)
 		}
 	})
+}
+
+func (b *Broker) wakeUnblocked(outcomes []state.Outcome, queues []topic.Queue) {
+	for i, o := range outcomes {
+		if o.Unblocked {
+			b.held.wake(queues[i])
+		}
+	}
 }

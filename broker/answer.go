@@ -32,6 +32,10 @@ func succeedWith(to remoting.Responder, body any) {
 	to.Reply(protocol.Success, "", protocol.EncodeBody(body))
 }
 
+func succeedWithResults(to remoting.Responder, results protocol.Results) {
+	to.Reply(protocol.Success, "", protocol.Pack(make([]byte, 0, 16*len(results)), &results))
+}
+
 // succeedUnless is succeedWith for a handler's last line.
 func succeedUnless(err error, to remoting.Responder, body any) error {
 	if err == nil {

@@ -33,6 +33,7 @@ type Broker struct {
 	config    config.Broker
 	now       func() time.Time
 	log       *slog.Logger
+	hooks     Hooks
 	storeHost netip.AddrPort
 	stamp     message.Properties // what is added to every message
 	replica   *replica.Replica
@@ -66,7 +67,7 @@ type Broker struct {
 
 func newBroker(n *node, isMaster bool) *Broker {
 	b := &Broker{
-		config: n.Config, now: n.Now, log: n.Log, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
+		config: n.Config, now: n.Now, log: n.Log, hooks: n.Hooks, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
 		replica: n.replica, state: n.state, registrar: n.registrar, isMaster: isMaster,
 		timerAdded: make(nudge, 1), handoffAdded: make(nudge, 1),
 	}
@@ -94,7 +95,7 @@ func (b *Broker) start() {
 			every(diskTick, b.watchDisk),
 			every(offsetInterval, b.logOffsets),
 			every(leaseTick, b.endLeases),
-			b.silentSlaveLoop,
+			b.silentSlaveLoop, b.clockLoop,
 		)
 	}
 	b.stopLoops = start(loops...)

@@ -12,11 +12,13 @@ import (
 	"github.com/escrowmq/escrowmq/txn"
 )
 
-// There are three ways to cancel a timer. Each is answered by what its Cancel record did when it was
+// There are three ways to cancel a timer at once. Each is answered by what its Cancel record did when it was
 // applied, so "cancelled" always means that the message never enters its queue.
 
 // resendMillis is longer than a stock producer goes on trying one send.
 const resendMillis = 15_000
+
+const maxCancelledByHalf = 10_000
 
 var errTooLate = protocol.Errorf(protocol.IllegalOperation, "too late: no such timer is pending")
 
@@ -107,7 +109,7 @@ func (b *Broker) cancelTimers(r request) error {
 	if err := protocol.DecodeBody(r.Command, &query); err != nil {
 		return err
 	}
-	refs, err := b.timersWith(message.Key{Topic: query.Topic, Text: query.Key}, message.Key{Topic: query.Topic, IsID: true, Text: query.Key})
+	refs, err := b.timersNamed(query.Topic, query.Key)
 	if err != nil {
 		return err
 	}
@@ -115,6 +117,22 @@ func (b *Broker) cancelTimers(r request) error {
 		succeedWith(r.to, protocol.CancelledTimers{Count: countCancelled(outcomes)})
 	})
 	return nil
+}
+
+// makeCancellation gives a half the timers that its commit is to cancel: those that are pending now, and no later ones.
+func (b *Broker) makeCancellation(r *record.Message, key string) (err error) {
+	if !r.IsHalf() {
+		return protocol.Errorf(protocol.IllegalMessage, "only a half message can have %s", message.PropertyCancelsKey)
+	}
+	r.Half.IsCancellation = true
+	if r.Half.Timers, err = b.timersNamed(r.Topic, key); len(r.Half.Timers) > maxCancelledByHalf {
+		return protocol.Errorf(protocol.IllegalMessage, "%d timers have the key, and a transaction can cancel %d", len(r.Half.Timers), maxCancelledByHalf)
+	}
+	return err
+}
+
+func (b *Broker) timersNamed(topic, keyOrID string) ([]record.TimerRef, error) {
+	return b.timersWith(message.Key{Topic: topic, Text: keyOrID}, message.Key{Topic: topic, IsID: true, Text: keyOrID})
 }
 
 func (b *Broker) timersWith(keys ...message.Key) (refs []record.TimerRef, err error) {

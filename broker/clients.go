@@ -47,6 +47,7 @@ func (b *Broker) prepareGroup(c protocol.Consumer) error {
 func (b *Broker) unregister(r request) error {
 	b.sessions.LeaveProducers(r.from, r.Fields.Get("producerGroup"))
 	b.sessions.LeaveConsumers(r.from, r.Fields.Get("consumerGroup"))
+	b.held.wakeEach(func(p *pull) bool { return p.from == r.from }) // Its pops end.
 	succeed(r.to)
 	return nil
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ const (
 	firstRetryLevel   = 3
 	// maxAttemptsKept bounds a copy's history. The oldest attempts are dropped.
 	maxAttemptsKept = 100
+	reasonGivenUp   = "its consumer asked for no further retry"
 	reasonExpired   = "it expired before the group reached it"
 	// copyPropertiesBytes is the most that copying adds to a message's properties.
 	copyPropertiesBytes = 450
@@ -42,7 +44,7 @@ func (b *Broker) copyDelivery(group string, m *record.Message, position int64, v
 	}
 	// What another group's copy says of its own history is not this one's.
 	c.Redelivery.Attempts = nil
-	origin := message.OffsetID(b.storeHost, position)
+	origin := cmp.Or(c.Properties.Get(message.PropertyOriginID), message.OffsetID(b.storeHost, position))
 	c.Properties = c.Properties.With(message.PropertyOriginID, origin).With(message.PropertyRetryTopic, m.Topic)
 	if c.Properties.Get(message.PropertyID) == "" { // Its id was its position, and must not change.
 		c.Properties = c.Properties.With(message.PropertyID, origin)
@@ -73,14 +75,14 @@ func (b *Broker) retryOrBury(c *record.Message, f failure) {
 	c.Reconsumes = max(retries, retries+1)
 	noteAttempt(c, f.client)
 
-	switch delays := settings.RetryDelays; {
+	switch {
 	case f.level < 0:
-		bury(c, "its consumer asked for no further retry")
+		bury(c, reasonGivenUp)
 	case retries >= maxRetries(settings, f.maxRetries):
 		bury(c, ranOutOfRetries(c))
-	case f.level == 0 && len(delays) > 0:
+	case f.level == 0 && len(settings.RetryDelays) > 0:
 		c.Properties = c.Properties.Without(message.PropertyDelayLevel)
-		retry(c, time.Duration(delays[min(int(retries), len(delays)-1)])*time.Millisecond)
+		retry(c, b.retryDelay(settings, retries))
 	default:
 		level := int64(f.level)
 		if level == 0 {
@@ -89,6 +91,14 @@ func (b *Broker) retryOrBury(c *record.Message, f failure) {
 		c.Properties = c.Properties.With(message.PropertyDelayLevel, strconv.FormatInt(level, 10))
 		retry(c, b.levelDelay(level))
 	}
+}
+
+// retryDelay returns the wait that a group's schedule, or the default one, has after so many retries.
+func (b *Broker) retryDelay(settings protocol.GroupSettings, retries int32) time.Duration {
+	if delays := settings.RetryDelays; len(delays) > 0 {
+		return time.Duration(delays[min(int(retries), len(delays)-1)]) * time.Millisecond
+	}
+	return b.levelDelay(firstRetryLevel + int64(retries))
 }
 
 func maxRetries(settings protocol.GroupSettings, asked int32) int32 {

@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -34,8 +33,8 @@ func (b *Broker) schedule(r *record.Message, d delay) error {
 	if err != nil || millis <= 0 { // A time that has passed means now.
 		return err
 	}
-	if millis > config.MaxDelay.Milliseconds() {
-		return protocol.Errorf(protocol.IllegalMessage, "the delay is more than the limit of %d days", config.MaxDelay/(24*time.Hour))
+	if millis > protocol.MaxDelay.Milliseconds() {
+		return protocol.Errorf(protocol.IllegalMessage, "the delay is more than the limit of %d days", protocol.MaxDelay/(24*time.Hour))
 	}
 	if postpone(r, time.Duration(millis)*time.Millisecond); d.seconds == "" && d.millis == "" {
 		r.Due = r.StoredAt + millis
@@ -48,7 +47,7 @@ func (d delay) timerMillis(now int64) (int64, error) {
 	switch {
 	case d.seconds != "":
 		seconds, err := wholeNumber(message.PropertyDelaySeconds, d.seconds)
-		return max(0, min(seconds, config.MaxDelay.Milliseconds())) * 1000, err
+		return max(0, min(seconds, protocol.MaxDelay.Milliseconds())) * 1000, err
 	case d.millis != "":
 		return wholeNumber(message.PropertyDelayMillis, d.millis)
 	default:

@@ -49,6 +49,9 @@ func (b *Broker) draftMessage(d *draft, m *message.Message, t *traits) error {
 
 	if t.delivered {
 		r.Properties = r.Properties.Without(deliveryMarks...)
+		if !protocol.IsGroupTopic(r.Topic) { // It is a new message, and consumers' inboxes must see it as one.
+			r.Properties = r.Properties.Without(message.PropertyOriginID)
+		}
 		if !t.half {
 			r.Properties = r.Properties.Without(message.PropertyHalf, message.PropertyProducerGroup)
 		}
@@ -80,6 +83,9 @@ func (b *Broker) addHolds(d *draft, t *traits) error {
 		if err := b.makeHalf(r, cmp.Or(t.producerGroup, d.send.Group), t); err != nil {
 			return err
 		}
+	}
+	if t.cancelsKey != "" {
+		return b.makeCancellation(r, t.cancelsKey)
 	}
 	if err := b.schedule(r, t.delay); err != nil {
 		return err

@@ -13,50 +13,95 @@ import (
 	"github.com/escrowmq/escrowmq/txn"
 )
 
-// endTransaction logs a decision. It does not judge it: only the order of
-// the log can settle a race.
+// endTransaction logs a decision. It does not judge it: only the order of the log can settle a race.
 func (b *Broker) endTransaction(r request) error {
 	header := protocol.ReadHeader(r.Command)
-	var (
-		half, group  = header.Int64("commitLogOffset"), header.Text("producerGroup")
-		verdict      = header.Int32("commitOrRollback")
-		answersCheck = header.Bool("fromTransactionCheck")
-		id           = cmp.Or(header.OptionalText("msgId"), header.OptionalText("transactionId"))
-	)
+	group, d := header.Text("producerGroup"), protocol.Decision{
+		Position: header.Int64("commitLogOffset"), Verdict: header.Int32("commitOrRollback"),
+		MessageID:    cmp.Or(header.OptionalText("msgId"), header.OptionalText("transactionId")),
+		AnswersCheck: header.Bool("fromTransactionCheck"),
+	}
 	if err := header.Err(); err != nil {
 		return err
 	}
-	d := record.Decision{Half: half, Identity: txn.Identity(group, id), Commit: verdict == protocol.TransactionCommit}
-	if answersCheck {
-		now := b.now()
-		d.GraceEnd = now.Add(b.config.RollbackGrace).UnixMilli()
-		b.checks.answered(half, now)
-	}
-	switch verdict {
-	case protocol.TransactionCommit, protocol.TransactionRollback:
-		b.decide(r.caller, d)
-	case protocol.TransactionUnknown:
-		succeed(r.to)
-	default:
-		return protocol.Errorf(protocol.BadParameter, "commitOrRollback is %d, but must be 8 (commit), 12 (rollback) or 0 (unknown)", verdict)
-	}
-	return nil
+	caller := r.caller
+	return b.decide(caller, group, []protocol.Decision{d}, func(refusals []error) { b.answer(caller, errors.Join(refusals...)) })
 }
 
-func (b *Broker) decide(c caller, d record.Decision) {
-	records := b.prepareCommit(make([]byte, 0, 64), &d)
-	b.replica.Submit(record.Append(records, &d), urgencyFor(c.to), func(outcomes []state.Outcome, err error) {
+// decideMany is the SDK's endTransaction.
+func (b *Broker) decideMany(r request) error {
+	var body protocol.Decisions
+	if err := protocol.Unpack(r.Command, &body); err != nil {
+		return err
+	}
+	to, results := r.to, make(protocol.Results, len(body.Decisions))
+	return b.decide(r.caller, body.Group, body.Decisions, func(refusals []error) {
+		for i, err := range refusals {
+			results[i].Refusal = protocol.AsRefusal(err)
+		}
+		succeedWithResults(to, results)
+	})
+}
+
+// loggedDecision is a decision on its way through the log.
+type loggedDecision struct {
+	record.Decision
+	asked, end int // its place in the request, and where its record ends among those submitted
+	result     txn.Result
+}
+
+// decide logs decisions, and gives answer a refusal or nil for each, or nothing if none was refused.
+func (b *Broker) decide(c caller, group string, decisions []protocol.Decision, answer func(refusals []error)) error {
+	records, logged := make([]byte, 0, 48*len(decisions)), make([]loggedDecision, 0, len(decisions))
+	for i, asked := range decisions {
+		d := record.Decision{Half: asked.Position, Identity: txn.Identity(group, asked.MessageID), Commit: asked.Verdict == protocol.TransactionCommit}
+		if !d.Commit && asked.Verdict != protocol.TransactionRollback && asked.Verdict != protocol.TransactionUnknown {
+			return protocol.Errorf(protocol.BadParameter, "commitOrRollback is %d, but must be 8 (commit), 12 (rollback) or 0 (unknown)", asked.Verdict)
+		}
+		if asked.AnswersCheck {
+			d.GraceEnd = b.now().Add(b.config.RollbackGrace).UnixMilli()
+			b.checks.answered(d.Half, b.now())
+		}
+		if asked.Verdict == protocol.TransactionUnknown || b.hooks.LosesDecision != nil && b.hooks.LosesDecision() {
+			continue
+		}
+		start, end := len(records), 0
+		if len(logged) > 0 {
+			end = logged[len(logged)-1].end
+		}
+		records = record.Append(b.prepareCommit(records, &d), &d)
+		logged = append(logged, loggedDecision{Decision: d, asked: i, end: end + record.Count(records[start:])})
+	}
+	if len(logged) == 0 {
+		answer(nil)
+		return nil
+	}
+
+	count := len(decisions)
+	b.replica.Submit(records, urgencyFor(c.to), func(outcomes []state.Outcome, err error) {
 		if err != nil {
 			b.answer(c, unwritten(err))
 			return
 		}
-		switch result := outcomes[len(outcomes)-1].Decision; {
-		case result.FoundHalf() || result == txn.Repeated && !c.to.Awaited():
-			succeed(c.to)
-		default: // The review reads the log, which the writer must not wait for.
-			go func() { b.answer(c, b.review(c, d, result)) }()
+		var doubtful []loggedDecision
+		for _, d := range logged {
+			if d.result = outcomes[d.end-1].Decision; !d.result.FoundHalf() && (d.result != txn.Repeated || c.to.Awaited()) {
+				doubtful = append(doubtful, d)
+			}
 		}
+		if len(doubtful) == 0 {
+			answer(nil)
+			return
+		}
+		go func() { // A review reads the log, which the writer must not wait for.
+			refusals := make([]error, count)
+			for _, d := range doubtful {
+				refusals[d.asked] = b.review(c, d.Decision, d.result)
+			}
+			answer(refusals)
+		}()
 	})
+	return nil
 }
 
 // prepareCommit names a commit's queue. It brings an old half forward too, so that the queue does not point far back.

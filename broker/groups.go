@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/replica"
@@ -39,6 +38,14 @@ func (b *Broker) getGroup(r request) error {
 			status.Flags = append(status.Flags, protocol.Flag{
 				Kind: protocol.FlagHoldsSegments, Detail: fmt.Sprintf("retention is waiting for it to read %s", claim.Topic),
 			})
+		}
+	}
+	for _, name := range b.state.TopicsOf(ref.Group) {
+		queues, _ := b.queuesOf(name) // It may just have been deleted.
+		for _, q := range queues {
+			if offset, _ := b.groupOffset(ref.Group, q); b.state.Consumer(ref.Group).Model != protocol.Broadcasting {
+				status.Lag += max(0, q.end-max(offset, q.oldest))
+			}
 		}
 	}
 	if count, counted := b.filterErrors.Load(ref.Group); counted {
@@ -75,7 +82,7 @@ func (b *Broker) saveGroup(r request, change protocol.GroupSettings) error {
 	return b.writeAndAnswer(r, &record.GroupSettings{GroupSettings: change})
 }
 
-func isBadDelay(millis int64) bool { return millis < 0 || millis > config.MaxDelay.Milliseconds() }
+func isBadDelay(millis int64) bool { return millis < 0 || millis > protocol.MaxDelay.Milliseconds() }
 
 // releaseGroup stops retention from waiting for a group.
 func (b *Broker) releaseGroup(r request) error {
@@ -106,9 +113,7 @@ func (b *Broker) writeAndAnswer(r request, change record.Record) error {
 
 // checkFilter tells a Java consumer, as it starts, whether its expression is valid.
 func (b *Broker) checkFilter(r request) error {
-	var check struct {
-		Subscription protocol.Subscription `json:"subscriptionData"`
-	}
+	var check protocol.FilterQuery
 	if err := protocol.DecodeBody(r.Command, &check); err != nil {
 		return err
 	}

@@ -69,11 +69,13 @@ func (h *heldPulls) wake(queue topic.Queue) {
 }
 
 // wakeAll is for a change that may bear on any pull.
-func (h *heldPulls) wakeAll() {
+func (h *heldPulls) wakeAll() { h.wakeEach(anyPull) }
+
+func (h *heldPulls) wakeEach(chosen func(*pull) bool) {
 	for i := range h.woken {
 		h.woken[i].Add(1)
 	}
-	resume(h.takeEverywhere(anyPull))
+	resume(h.takeEverywhere(chosen))
 }
 
 // forget drops the pulls of a session that has ended.

@@ -32,6 +32,17 @@ type Options struct {
 	Log   *slog.Logger
 	// Ready is called once, when the NameServers that can be reached know the broker.
 	Ready func()
+	Hooks Hooks
+}
+
+// Hooks let a test in the same process steer a broker. The zero Hooks do nothing.
+type Hooks struct {
+	// LosesDecision is asked about each commit or rollback. One that it picks is answered as if it had been stored.
+	LosesDecision func() bool
+	// ClockSteps signals that Now has jumped, so that what has fallen due need not wait to be noticed.
+	ClockSteps <-chan struct{}
+	// MaxPullWait ends pulls early. A stock consumer tells its offset with its next one, and otherwise only every 5 s.
+	MaxPullWait time.Duration
 }
 
 // node is one member of a broker group, for as long as it has one log.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -14,6 +13,9 @@ import (
 // orderlyReviveQueue is the value of "reviveQid" by which clients know the handle of an ordered pop.
 const orderlyReviveQueue = 999
 
+// maxBatchPopBytes is the most that the SDK gets at once, beyond the first message.
+const maxBatchPopBytes = 1 << 20
+
 // pop is a pull that leaves the offset to the broker, and perhaps the queue. Each of its messages
 // stays invisible to the group until it is acknowledged or its time is up. Package pop has the rules.
 type pop struct {
@@ -22,6 +24,8 @@ type pop struct {
 	asksForOrder    bool
 	fromLast        bool // where a new group starts
 	isJava          bool
+	maxRetries      int32 // negative if it did not say
+	wasMember       bool
 }
 
 // pop answers with messages of one queue, once it is logged that they are out, and may wait for some.
@@ -35,11 +39,16 @@ func (b *Broker) pop(r request) error {
 				Topic: name.Topic, Type: header.OptionalText("expType"), Expression: cmp.Or(header.OptionalText("exp"), "*"),
 			},
 			maxRecords: atMost(int(header.Int32Or("maxMsgNums", 0)), b.config.MaxPullRecords), maxBytes: b.config.MaxPullBytes,
-			deadline: deadlineAfter(header.Int64Or("pollTime", 0)),
+			deadline: b.deadlineAfter(header.Int64Or("pollTime", 0)),
 		},
 		invisibleMillis: header.Int64Or("invisibleTime", time.Minute.Milliseconds()),
 		asksForOrder:    header.Bool("order"), fromLast: header.Int32Or("initMode", 0) != 0, isJava: r.Language == remoting.Java,
+		maxRetries: header.Int32Or("maxRetries", -1),
 	}
+	if batch := header.Int32Or("batch", 0); batch > 0 {
+		p.maxRecords, p.maxBytes = min(int(batch), protocol.MaxPopped), max(p.maxBytes, maxBatchPopBytes)
+	}
+	p.wasMember = b.sessions.Group(p.group).Member(p.from) != nil
 	if err := cmp.Or(header.Err(), protocol.CheckConsumerGroup(p.group), checkInvisible(p.invisibleMillis, 1)); err != nil {
 		return err
 	}
@@ -48,7 +57,7 @@ func (b *Broker) pop(r request) error {
 }
 
 func checkInvisible(millis, least int64) error {
-	if millis < least || millis > config.MaxDelay.Milliseconds() {
+	if millis < least || millis > protocol.MaxDelay.Milliseconds() {
 		return protocol.Errorf(protocol.BadParameter, "invisibleTime is %d, but must be from %d ms to a year", millis, least)
 	}
 	return nil
@@ -70,16 +79,17 @@ func (b *Broker) servePop(p *pop) error {
 		return err
 	}
 
-	// A broker that is stopping could not answer, and its messages would stay invisible for nothing.
+	// What is taken for a consumer that has left, or that cannot be answered, would stay invisible for nothing.
+	hasLeft := p.wasMember && selector.member == nil
 	var lapsesAt int64
-	if q.exists() && !b.stopping.Load() {
+	if q.exists() && !hasLeft && !b.stopping.Load() {
 		taker := taker{Broker: b, p: p, selector: &selector, settings: settings}
 		var taken bool
 		if taken, lapsesAt, err = taker.takeFrom(q.topic); taken || err != nil {
 			return err
 		}
 	}
-	if !time.Now().Before(p.deadline) {
+	if hasLeft || !time.Now().Before(p.deadline) {
 		p.reply(protocol.NothingToPop, &record.Pop{}, 0, nil)
 		return nil
 	}

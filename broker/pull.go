@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -67,14 +68,15 @@ func (b *Broker) pull(r request) error {
 		b.promptStranger(r.from, group)
 	}
 	if flags&protocol.PullMayWait != 0 {
-		p.deadline = deadlineAfter(waitMillis)
+		p.deadline = b.deadlineAfter(waitMillis)
 	}
 	p.start(func() error { return b.servePull(p) })
 	return nil
 }
 
-func deadlineAfter(waitMillis int64) time.Time {
-	return time.Now().Add(time.Duration(max(0, min(waitMillis, maxPullWait.Milliseconds()))) * time.Millisecond)
+func (b *Broker) deadlineAfter(waitMillis int64) time.Time {
+	longest := cmp.Or(b.hooks.MaxPullWait, maxPullWait)
+	return time.Now().Add(time.Duration(max(0, min(waitMillis, longest.Milliseconds()))) * time.Millisecond)
 }
 
 // start has p's session's worker serve it, now and whenever it is woken.

@@ -33,6 +33,11 @@ var rules = withTruncatedCodes(map[int32]rule{
 	protocol.Recall:         {handle: (*Broker).recall},
 	protocol.EndTransaction: {handle: (*Broker).endTransaction, whileStopping: true, goNeverReads: true},
 
+	protocol.Publish:     {handle: (*Broker).publish},
+	protocol.EnsureTopic: {handle: (*Broker).ensureTopicForSends},
+	protocol.Decide:      {handle: (*Broker).decideMany, whileStopping: true},
+	protocol.Settle:      {handle: (*Broker).settle, whileStopping: true},
+
 	protocol.Pull:         {handle: (*Broker).pull, withoutMaster: true, repeatable: true},
 	protocol.LitePull:     {handle: (*Broker).pull, withoutMaster: true, repeatable: true},
 	protocol.ReadOffset:   {handle: (*Broker).readOffset, withoutMaster: true, whileStopping: true},
@@ -80,6 +85,8 @@ var rules = withTruncatedCodes(map[int32]rule{
 	protocol.GroupStats:        {handle: (*Broker).groupStats, withoutMaster: true},
 	protocol.TopicsOfGroup:     {handle: (*Broker).topicsOfGroup, withoutMaster: true},
 
+	protocol.ListHalves:        {handle: (*Broker).listHalves},
+	protocol.Recheck:           {handle: (*Broker).recheck},
 	protocol.ListDeadLetters:   {handle: (*Broker).listDeadLetters},
 	protocol.ReplayDeadLetters: {handle: (*Broker).replayDeadLetters},
 	protocol.PurgeDeadLetters:  {handle: (*Broker).purgeDeadLetters},

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/message"
 	popping "github.com/escrowmq/escrowmq/internal/pop"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -179,6 +180,9 @@ func (t taker) collectLapsed(reader *reader, q queue, r *record.Pop, lapsed []po
 		if m.Reconsumes += d.Failures(); t.p.isJava {
 			m.Reconsumes = min(m.Reconsumes, maxShownToJava)
 		}
+		if text := d.LastError(); text != "" && len(m.Properties)+2*protocol.MaxErrorBytes <= message.MaxPropertiesBytes {
+			m.Properties = m.Properties.With(message.PropertyLastError, text)
+		}
 		reader.wire, r.Again = t.appendFor(t.p.from, reader.wire, t.queued(m, e, d.Offset)), append(r.Again, d.Offset)
 	}
 	return nil
@@ -190,13 +194,20 @@ func (t taker) giveUpOn(m *record.Message, position int64, d popping.Delivery) *
 	if v != deliver && v != passOver {
 		return t.setAside(t.p.group, m, position, v)
 	}
-	if v == deliver && d.Failures() <= maxRetries(t.settings, -1) {
+	if v == deliver && !d.Final && d.Failures() <= maxRetries(t.settings, t.p.maxRetries) {
 		return nil
 	}
 	c := t.copyDelivery(t.p.group, m, position, deliver)
 	c.Reconsumes += d.Failures()
-	if bury(c, ranOutOfRetries(c)); v == passOver {
-		bury(c, "it was never acknowledged, and its group no longer subscribes to it")
+	reason := ranOutOfRetries(c)
+	if d.Final {
+		reason = reasonGivenUp
+	} else if v == passOver {
+		reason = "it was never acknowledged, and its group no longer subscribes to it"
 	}
+	if d.LastError() != "" {
+		reason += ": " + d.LastError()
+	}
+	bury(c, reason)
 	return c
 }

@@ -48,3 +48,17 @@ func (b *Broker) timersAdded(firstDue int64) {
 		b.timerAdded.send()
 	}
 }
+
+// clockLoop has everything that waits for a time look again when the clock is stepped.
+func (b *Broker) clockLoop(ctx context.Context) {
+	for {
+		select {
+		case <-b.hooks.ClockSteps:
+			b.timerAdded.send()
+			b.checks.nudge.send()
+			b.held.wakeAll()
+		case <-ctx.Done():
+			return
+		}
+	}
+}

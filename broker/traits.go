@@ -12,7 +12,7 @@ import (
 // deliveryMarks are the properties that only a broker sets.
 var deliveryMarks = []string{
 	message.PropertyCluster, message.PropertyRegion, message.PropertyTraceOn, message.PropertyPopHandle,
-	message.PropertyRealTopic, message.PropertyRealQueueID, message.PropertyDueAt,
+	message.PropertyRealTopic, message.PropertyRealQueueID, message.PropertyDueAt, message.PropertyLastError,
 }
 
 // traits are the properties that bear on how a message is stored, found in one pass.
@@ -20,6 +20,7 @@ type traits struct {
 	tag, id          string
 	delay            delay
 	cancelsID        string
+	cancelsKey       string
 	dedupKey, expiry string
 	replyTo          string
 
@@ -51,6 +52,8 @@ func traitsOf(m *message.Message, group string) (t traits) {
 			t.delay.at = value
 		case message.PropertyCancelsID:
 			t.cancelsID = value
+		case message.PropertyCancelsKey:
+			t.cancelsKey = value
 		case message.PropertyDedupKey:
 			t.dedupKey = value
 		case message.PropertyExpiry:

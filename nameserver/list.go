@@ -25,7 +25,7 @@ func ListBrokers(ctx context.Context, nameServers []string, name string) (all pr
 			conn, err := remoting.Dial(ctx, address)
 			if err == nil {
 				defer conn.Close()
-				err = ask(ctx, conn, remoting.NewRequest(protocol.ListBrokers, nil, remoting.Text("brokerName", name)), &list)
+				err = protocol.Ask(ctx, conn, remoting.NewRequest(protocol.ListBrokers, nil, remoting.Text("brokerName", name)), &list)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -40,15 +40,4 @@ func ListBrokers(ctx context.Context, nameServers []string, name string) (all pr
 		failures = unreached
 	}
 	return all, errors.Join(failures...)
-}
-
-func ask(ctx context.Context, conn *remoting.Conn, request *remoting.Command, answer any) error {
-	reply, err := conn.Call(ctx, request)
-	if err == nil {
-		err = protocol.Refusal(reply)
-	}
-	if err == nil {
-		err = protocol.DecodeBody(reply, answer)
-	}
-	return err
 }

@@ -126,7 +126,7 @@ func (r *Registrar) LookUp(ctx context.Context, topic string) (route protocol.Ro
 		l.mu.Unlock()
 		if conn != nil && err != nil {
 			ctx, cancel := context.WithTimeout(ctx, callTimeout)
-			err = ask(ctx, conn, remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", topic)), &route)
+			err = protocol.Ask(ctx, conn, remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", topic)), &route)
 			cancel()
 		}
 	}

@@ -28,12 +28,28 @@ func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route 
 	for routed, g := range t.live(now) {
 		if share, ok := g.authorityOn(topic).share(topic, foresee); ok {
 			route.Brokers = append(route.Brokers, routed)
-			route.Queues = append(route.Queues, protocol.RouteQueues{
-				BrokerName: routed.Name, ReadQueues: share.ReadQueues, WriteQueues: share.WriteQueues, Perm: share.Perm,
-			})
+			route.Queues = append(route.Queues, queuesOf(routed.Name, share))
 		}
 	}
 	return route
+}
+
+// withAbsent adds to a route, with no address, the groups that have the topic and are down but not retired.
+// The SDK picks a key's queue among them all, so that an outage does not move keys and break their order.
+func (t *table) withAbsent(route protocol.Route, topic string, now time.Time) protocol.Route {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for name, g := range t.groups {
+		if share, has := g.authorityOn(topic).topics[topic]; has && g.addresses(now) == nil && !g.latest().Draining {
+			route.Queues = append(route.Queues, queuesOf(name, share))
+		}
+	}
+	slices.SortFunc(route.Queues, func(a, b protocol.RouteQueues) int { return cmp.Compare(a.BrokerName, b.BrokerName) })
+	return route
+}
+
+func queuesOf(brokerName string, share protocol.Topic) protocol.RouteQueues {
+	return protocol.RouteQueues{BrokerName: brokerName, ReadQueues: share.ReadQueues, WriteQueues: share.WriteQueues, Perm: share.Perm}
 }
 
 // live yields the groups that are in the routes, by name. The caller holds the lock.

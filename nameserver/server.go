@@ -80,7 +80,11 @@ func (s *Server) getRoute(_ *remoting.Conn, request *remoting.Command) ([]byte, 
 
 	// A stock Go consumer will not start without a route. Other clients do, and their tools
 	// should hear the truth about a topic that does not exist.
-	route := s.table.route(topic, request.FromStockGo(), time.Now())
+	now := time.Now()
+	route := s.table.route(topic, request.FromStockGo(), now)
+	if header.Bool("withAbsent") {
+		route = s.table.withAbsent(route, topic, now)
+	}
 	if len(route.Queues) == 0 {
 		return nil, protocol.Errorf(protocol.NoTopic, "no live broker has the topic %.200q", topic)
 	}

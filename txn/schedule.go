@@ -84,6 +84,13 @@ func (s *Schedule) SetSender(id int64, sender ProducerID) {
 	}
 }
 
+// Hurry makes a half due now, even if it is parked.
+func (s *Schedule) Hurry(id int64) {
+	if s.inquiries[id] != nil {
+		s.Track(id, Half{})
+	}
+}
+
 // Forget stops following a half that has been settled.
 func (s *Schedule) Forget(id int64) {
 	if q := s.inquiries[id]; q != nil {

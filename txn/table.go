@@ -30,7 +30,8 @@ type Half struct {
 	// What a commit leads to, besides the queue.
 	Due       int64
 	Dedup     record.Dedup
-	Cancelled bool // its timer was, so that a commit delivers nothing
+	Cancelled bool // its timer was, or it is only a cancellation: a commit delivers nothing
+	Cancels   []record.TimerRef
 
 	identity    uint64
 	fingerprint [2]uint64
@@ -91,6 +92,7 @@ func (t *Table) Open(m held.Message, r *record.Message) (int64, Half) {
 		id = m.Body
 		half = Half{
 			Message: m, Group: unique.Make(r.Half.Group), Due: r.Due, Dedup: r.Dedup,
+			Cancelled: r.Half.IsCancellation, Cancels: r.Half.Timers,
 			identity: r.Half.Identity, fingerprint: r.Half.Fingerprint,
 		}
 		t.byFingerprint[half.fingerprint] = id
@@ -162,6 +164,7 @@ func (h *Half) code(c *codec.Codec, id int64) {
 	codec.Int(c, &h.Due)
 	h.Dedup.Code(c)
 	c.Bool(&h.Cancelled)
+	record.CodeTimers(&h.Cancels, c)
 	c.Name(&h.Group)
 	codec.Int(c, &h.CheckAt)
 	c.Bool(&h.Provisional)

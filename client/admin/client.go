@@ -11,7 +11,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -53,22 +52,7 @@ func New(config Config) (*Client, error) {
 func (c *Client) call(ctx context.Context, address string, request *remoting.Command, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	conn, err := remoting.Dial(ctx, address)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		conn.Close()
-		<-conn.Done()
-	}()
-	reply, err := conn.Call(ctx, request)
-	if err != nil {
-		return err
-	}
-	if err := protocol.Refusal(reply); err != nil || answer == nil {
-		return err
-	}
-	return json.Unmarshal(reply.Body, answer)
+	return protocol.AskOnce(ctx, address, request, answer)
 }
 
 // ask is call for EscrowMQ's own requests, which have JSON bodies.

@@ -17,6 +17,7 @@ var (
 	ErrNoMaster     = errors.New("it has no master")
 	ErrNoBroker     = errors.New("no NameServer knows the brokerName")
 	ErrHasMaster    = errors.New("the broker group has a master")
+	ErrRetired      = errors.New("the broker group has been drained and is gone")
 	ErrLastGroup    = errors.New("no other broker group could take the sends")
 )
 

@@ -103,7 +103,7 @@ func (c *Client) ReleaseGroup(ctx context.Context, group, topic string) (release
 	if topic == "" {
 		masters, err = c.clusterMasters(ctx)
 	} else {
-		masters, err = c.mastersOrMissing(ctx, topic)
+		masters, err = c.MastersOrMissing(ctx, topic)
 	}
 	if err != nil {
 		return nil, err

@@ -40,9 +40,9 @@ func (c *Client) Masters(ctx context.Context, topic string) ([]Master, error) {
 	return nil, fmt.Errorf("%w %q", ErrNoTopic, topic)
 }
 
-// mastersOrMissing is Masters, and with no address the groups of their clusters that have dropped
+// MastersOrMissing is Masters, and with no address the groups of their clusters that have dropped
 // out of the routes, since any of those may have the topic.
-func (c *Client) mastersOrMissing(ctx context.Context, topic string) ([]Master, error) {
+func (c *Client) MastersOrMissing(ctx context.Context, topic string) ([]Master, error) {
 	masters, err := c.Masters(ctx, topic)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (c *Client) mastersOrMissing(ctx context.Context, topic string) ([]Master, 
 
 // clusterMasters relies on every broker being in the route of its cluster's name.
 func (c *Client) clusterMasters(ctx context.Context) ([]Master, error) {
-	masters, err := c.mastersOrMissing(ctx, c.config.Cluster)
+	masters, err := c.MastersOrMissing(ctx, c.config.Cluster)
 	if errors.Is(err, ErrNoTopic) {
 		err = fmt.Errorf("%w %q", ErrNoCluster, c.config.Cluster)
 	}

@@ -23,7 +23,7 @@ func (c *Client) CancelTimers(ctx context.Context, topic, key string) (result Ca
 	if key == "" {
 		return result, errors.New("a timer's key cannot be empty")
 	}
-	masters, err := c.mastersOrMissing(ctx, topic)
+	masters, err := c.MastersOrMissing(ctx, topic)
 	if err != nil {
 		return result, err
 	}

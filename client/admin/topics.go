@@ -59,7 +59,7 @@ func (c *Client) SetTopicExpiry(ctx context.Context, topic string, expiry time.D
 	if expiry != 0 && expiry < time.Millisecond {
 		return nil, fmt.Errorf("an expiry must be 0, for never, or at least 1ms, not %v", expiry)
 	}
-	masters, err := c.mastersOrMissing(ctx, topic)
+	masters, err := c.MastersOrMissing(ctx, topic)
 	if err != nil {
 		return nil, err
 	}

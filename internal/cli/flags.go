@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/escrowmq/escrowmq/internal/config"
+	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
 // nameServerFlag adds -n to a command, and returns the function that gives the NameServers to use.
@@ -18,7 +19,7 @@ func nameServerFlag(cmd *cobra.Command) func() ([]string, error) {
 	list := cmd.Flags().StringP("namesrv", "n", "",
 		"NameServers, as 'host:port;host:port' (default $"+config.NameServerVariable+", or "+config.DefaultNameServer+")")
 	return func() ([]string, error) {
-		return config.ParseNameServers(cmp.Or(*list, os.Getenv(config.NameServerVariable), config.DefaultNameServer))
+		return protocol.ParseNameServers(cmp.Or(*list, os.Getenv(config.NameServerVariable), config.DefaultNameServer))
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package codec is the compact encoding of log records and checkpoints.
+// Package codec is the compact encoding of log records, checkpoints and the SDK's requests.
 //
 // One Codec either writes or reads, so a type describes its layout once, in a method that
 // passes each of its fields by pointer. Integers are zigzag varints; strings, bytes and
@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"unique"
 	"unsafe"
@@ -176,8 +177,15 @@ func (c *Codec) Name(name *unique.Handle[string]) {
 }
 
 // Slice codes a slice, given the layout of an element.
-func Slice[E any](c *Codec, s *[]E, element func(*E, *Codec)) {
+func Slice[E any](c *Codec, s *[]E, element func(*E, *Codec)) { Limited(c, s, math.MaxInt, element) }
+
+// Limited is Slice for input from outside, where a byte must not be able to claim an element's memory millions of times.
+func Limited[E any](c *Codec, s *[]E, limit int, element func(*E, *Codec)) {
 	if n := c.Length(len(*s)); c.reading {
+		if n > limit {
+			c.fail()
+			n = 0
+		}
 		*s = slices.Grow([]E(nil), n)[:n]
 	}
 	for i := range *s {

@@ -1,12 +1,10 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"strconv"
-	"strings"
 )
 
 const (
@@ -17,28 +15,6 @@ const (
 	// NameServerVariable is the environment variable that lists NameServers.
 	NameServerVariable = "NAMESRV_ADDR"
 )
-
-// ParseNameServers splits "host:port;host:port".
-func ParseNameServers(list string) ([]string, error) {
-	addresses := strings.FieldsFunc(list, isSeparator)
-	for _, address := range addresses {
-		if !isHostAndPort(address) {
-			return nil, fmt.Errorf("%q is not a NameServer's host:port, such as %s", address, DefaultNameServer)
-		}
-	}
-	if len(addresses) == 0 {
-		return nil, errors.New("the list of NameServers is empty")
-	}
-	return addresses, nil
-}
-
-func isHostAndPort(address string) bool {
-	host, portText, err := net.SplitHostPort(address)
-	port, _ := strconv.ParseUint(portText, 10, 16)
-	return err == nil && host != "" && strconv.FormatUint(port, 10) == portText
-}
-
-func isSeparator(r rune) bool { return strings.ContainsRune(";, \t", r) }
 
 // Listener says where a server listens, and whether strangers may come in.
 type Listener struct {

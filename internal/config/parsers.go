@@ -79,14 +79,14 @@ func only(why string, allowed ...string) parser {
 
 func addresses(field *[]string) parser {
 	return func(value string) (err error) {
-		*field, err = ParseNameServers(value)
+		*field, err = protocol.ParseNameServers(value)
 		return err
 	}
 }
 
 func hostAndPort(field *string) parser {
 	return func(value string) error {
-		if !isHostAndPort(value) {
+		if !protocol.IsHostAndPort(value) {
 			return errors.New("must be host:port")
 		}
 		*field = value

@@ -8,12 +8,11 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
 const day = 24 * time.Hour
-
-// MaxDelay is the longest that a message can be delayed: a year, even a leap one.
-const MaxDelay = 366 * day
 
 func defaultDelayLevels() (levels []time.Duration) {
 	if err := durations(&levels)("1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h"); err != nil {
@@ -44,7 +43,7 @@ func durations(field *[]time.Duration) parser {
 			if err != nil {
 				return err
 			}
-			if duration > MaxDelay {
+			if duration > protocol.MaxDelay {
 				return fmt.Errorf("%s is more than a year", word)
 			}
 			*field = append(*field, duration)
@@ -76,7 +75,7 @@ func schedule(field *cron.Schedule) parser {
 // hoursOfDay takes RocketMQ's "04;16", which means all through those hours.
 func hoursOfDay(field *cron.Schedule) parser {
 	return func(value string) error {
-		if schedule(field)("* "+strings.Join(strings.FieldsFunc(value, isSeparator), ",")+" * * *") != nil {
+		if schedule(field)("* "+strings.Join(strings.FieldsFunc(value, protocol.IsSeparator), ",")+" * * *") != nil {
 			return errors.New("must be hours of the day, such as 04 or 04;16")
 		}
 		return nil

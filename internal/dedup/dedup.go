@@ -1,4 +1,5 @@
-// Package dedup remembers recent messages by key, so that a repeat gets the first one's receipt and is not stored.
+// Package dedup remembers recent messages, by key or by their producer's count, so that a repeat
+// gets the first one's receipt and is not stored.
 package dedup
 
 import (
@@ -23,6 +24,13 @@ type Receipt struct {
 	Offset   int64 // in the queue, if it went straight there
 	Due      int64 // if it is a timer
 	QueueID  int32
+}
+
+func (r *Receipt) code(c *codec.Codec, nearPosition int64) {
+	c.Delta(&r.Position, nearPosition)
+	codec.Int(c, &r.Offset)
+	codec.Int(c, &r.Due)
+	codec.Int(c, &r.QueueID)
 }
 
 type entry struct {
@@ -87,10 +95,7 @@ func (w *Window) Code(c *codec.Codec) {
 	codec.Slice(c, &w.entries, func(e *entry, c *codec.Codec) {
 		c.Hash128(&e.key)
 		c.Delta(&e.until, before.until)
-		c.Delta(&e.Position, before.Position)
-		codec.Int(c, &e.Offset)
-		codec.Int(c, &e.Due)
-		codec.Int(c, &e.QueueID)
+		e.code(c, before.Position)
 		before = *e
 	})
 	for i := 0; c.Reading() && i < len(w.entries); i++ {

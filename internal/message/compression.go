@@ -17,58 +17,81 @@ const (
 	Zstd SysFlag = 0x200
 )
 
-// The limits of ToZlib. Producers compress no more than they could have sent as it is.
 const (
-	maxPlainBytes = 64 << 20
+	// MaxPlainBytes is the most that a body may expand to. Stock producers compress no more than they could have sent as it is.
+	MaxPlainBytes = 64 << 20
 	maxZlibBytes  = 12<<20 + 64<<10 // the longest body, if it does not compress
 )
 
 var errTooLong = errors.New("it expands too far")
 
-// transcoder is kept for reuse, since each part takes far longer to set up than to run on a small body.
-type transcoder struct {
-	lz4  *lz4.Reader
-	zstd *zstd.Decoder
-	zlib *zlib.Writer
+// These are kept for reuse, since each takes far longer to set up than to run on a small body.
+// Their options are valid, so making them cannot fail.
+var (
+	lz4Readers  = sync.Pool{New: func() any { return lz4.NewReader(nil) }}
+	zstdReaders = sync.Pool{New: func() any {
+		reader, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(2*MaxPlainBytes))
+		return reader
+	}}
+	zlibWriters = sync.Pool{New: func() any {
+		writer, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
+		return writer
+	}}
+)
+
+// PlainBody returns the body as its sender's application gave it.
+func (m *Message) PlainBody() (_ []byte, err error) {
+	if m.SysFlag&Compressed == 0 {
+		return m.Body, nil
+	}
+	var plain io.Reader
+	switch compressed := bytes.NewReader(m.Body); m.SysFlag & CodecMask {
+	case LZ4:
+		reader := lz4Readers.Get().(*lz4.Reader)
+		defer lz4Readers.Put(reader)
+		reader.Reset(compressed)
+		plain = reader
+	case Zstd:
+		reader := zstdReaders.Get().(*zstd.Decoder)
+		defer zstdReaders.Put(reader)
+		plain, err = reader, reader.Reset(compressed)
+	default:
+		plain, err = zlib.NewReader(compressed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(io.LimitReader(plain, MaxPlainBytes+1))
+	if len(body) > MaxPlainBytes {
+		return nil, errTooLong
+	}
+	return body, err
 }
 
-var transcoders = sync.Pool{New: func() any {
-	// The options are valid, so there are no errors.
-	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(2*maxPlainBytes))
-	writer, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
-	return &transcoder{lz4: lz4.NewReader(nil), zstd: decoder, zlib: writer}
-}}
-
-func (t *transcoder) open(codec SysFlag, compressed io.Reader) (io.Reader, error) {
-	if codec == Zstd {
-		return t.zstd, t.zstd.Reset(compressed)
-	}
-	t.lz4.Reset(compressed)
-	return t.lz4, nil
+// Zlib returns a body in the one codec that every client reads.
+func Zlib(plain []byte) []byte {
+	var body bytes.Buffer
+	writer := zlibWriters.Get().(*zlib.Writer)
+	defer zlibWriters.Put(writer)
+	writer.Reset(&body)
+	_, _ = writer.Write(plain) // A Buffer never fails.
+	_ = writer.Close()
+	return body.Bytes()
 }
 
 // ToZlib replaces an LZ4 or zstd body with the same in zlib. After an error, m is as it was.
 func (m *Message) ToZlib() error {
-	codec := m.SysFlag & CodecMask
-	if m.SysFlag&Compressed == 0 || codec != LZ4 && codec != Zstd {
+	if codec := m.SysFlag & CodecMask; m.SysFlag&Compressed == 0 || codec != LZ4 && codec != Zstd {
 		return nil
 	}
-	t := transcoders.Get().(*transcoder)
-	defer transcoders.Put(t)
-	plain, err := t.open(codec, bytes.NewReader(m.Body))
+	plain, err := m.PlainBody()
 	if err != nil {
 		return err
 	}
-
-	var body bytes.Buffer
-	t.zlib.Reset(&body)
-	length, err := io.Copy(t.zlib, io.LimitReader(plain, maxPlainBytes+1))
-	if err = errors.Join(err, t.zlib.Close()); err != nil {
-		return err
-	}
-	if length > maxPlainBytes || body.Len() > maxZlibBytes {
+	body := Zlib(plain)
+	if len(body) > maxZlibBytes {
 		return errTooLong
 	}
-	m.Body, m.BodyCRC, m.SysFlag = body.Bytes(), BodyCRC(body.Bytes()), m.SysFlag&^CodecMask
+	m.Body, m.BodyCRC, m.SysFlag = body, BodyCRC(body), m.SysFlag&^CodecMask
 	return nil
 }

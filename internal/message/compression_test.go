@@ -26,7 +26,7 @@ func compressed(t *testing.T, codec SysFlag, plain []byte) *Message {
 func TestToZlib(t *testing.T) {
 	plain := bytes.Repeat([]byte("订单 42, "), 50_000)
 	for _, codec := range []SysFlag{LZ4, Zstd} {
-		cut, bomb := compressed(t, codec, plain), compressed(t, codec, make([]byte, maxPlainBytes+1))
+		cut, bomb := compressed(t, codec, plain), compressed(t, codec, make([]byte, MaxPlainBytes+1))
 		cut.Body = cut.Body[:len(cut.Body)/2]
 		for _, bad := range []*Message{cut, bomb} {
 			if length := len(bad.Body); bad.ToZlib() == nil || len(bad.Body) != length || bad.SysFlag&CodecMask != codec {

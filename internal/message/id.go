@@ -1,6 +1,7 @@
 package message
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -29,4 +30,16 @@ func ParseOffsetID(id string) (storeHost netip.AddrPort, position int64, err err
 	}
 	r := reader{data: raw}
 	return r.host(false), int64(r.uint64()), nil
+}
+
+// Identity returns what tells one stored message from every other, through retries, replays and resets. Its id will not
+// do, since stock clients give several messages the same. origin is its property of that name, and body is plain.
+func Identity(origin string, position, bornAt int64, body []byte) [16]byte {
+	if _, first, err := ParseOffsetID(origin); err == nil {
+		position = first
+	}
+	sum := sha256.New() // The time and the body tell apart equal positions in other logs.
+	sum.Write(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(position)), uint64(bornAt)))
+	sum.Write(body)
+	return [16]byte(sum.Sum(nil))
 }

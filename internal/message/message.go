@@ -131,10 +131,20 @@ func (m *Message) Decode(data []byte) (rest []byte, err error) {
 	m.Reconsumes = int32(r.uint32())
 	m.HalfPosition = int64(r.uint64())
 	m.Body = r.bytes(int64(r.uint32()))
-	m.Topic = string(r.bytes(int64(r.uint8())))
+	if topic := r.bytes(int64(r.uint8())); string(topic) != m.Topic { // Mostly it is that of the message before.
+		m.Topic = string(topic)
+	}
 	m.Properties = Properties(r.bytes(int64(r.uint16())))
 	if r.short || gotMagic != magic || int64(size) != int64(len(data)-len(r.data)) {
 		return nil, ErrMalformed
 	}
 	return r.data, nil
+}
+
+// Count returns how many messages data has, going by their sizes.
+func Count(data []byte) (n int) {
+	for ; len(data) >= 4; n++ {
+		data = data[min(uint64(max(binary.BigEndian.Uint32(data), 4)), uint64(len(data))):]
+	}
+	return n
 }

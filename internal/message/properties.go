@@ -2,6 +2,7 @@ package message
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -40,7 +41,28 @@ const (
 	// EscrowMQ's own.
 	PropertyDedupKey = "DEDUP_KEY"
 	PropertyExpiry   = "EXPIRE_AFTER_MS"
+	// PropertyCancelsKey makes a half cancel, when it is committed, the timers with that business key or id.
+	PropertyCancelsKey = "TIMER_DEL_KEY"
+	PropertyLastError  = "LAST_ERROR" // on a message that is popped again, why it failed
 )
+
+// IsReserved reports whether a property is one that brokers or client libraries set, rather than an application's own.
+func IsReserved(name string) bool {
+	switch name {
+	case PropertyTag, PropertyKeys, PropertyID, PropertyCluster, PropertyRegion, PropertyTraceOn, PropertyHalf, PropertyProducerGroup,
+		PropertyCheckImmunity, PropertyCheckCount, PropertyPopHandle, PropertyDelayLevel, PropertyDelaySeconds, PropertyDelayMillis,
+		PropertyDeliverAt, PropertyDueAt, PropertyCancelsID, PropertyRealTopic, PropertyRealQueueID, PropertyRetryTopic, PropertyOriginID,
+		PropertyReplyTo, PropertyDedupKey, PropertyExpiry, PropertyCancelsKey, PropertyLastError, "WAIT":
+		return true
+	}
+	return false
+}
+
+// AppendProperty appends a property in wire form. It fails if the name or the value could be taken for more than one.
+func AppendProperty(dst []byte, name, value string) (_ []byte, ok bool) {
+	ends := func(s string) bool { return strings.IndexByte(s, nameEnd) >= 0 || strings.IndexByte(s, valueEnd) >= 0 }
+	return append(append(append(append(dst, name...), nameEnd), value...), valueEnd), name != "" && !ends(name) && !ends(value)
+}
 
 const (
 	nameEnd  = '\x01'
@@ -77,6 +99,9 @@ func (p Properties) Get(name string) string {
 	}
 	return ""
 }
+
+// Map returns the properties by name.
+func (p Properties) Map() map[string]string { return maps.Collect(p.All()) }
 
 // With returns p with a property set to value, in place of any that it had.
 func (p Properties) With(name, value string) Properties {

@@ -25,6 +25,16 @@ type Delivery struct {
 	Until       int64 // when it is visible again
 	failures    int32 // before this delivery
 	excused     bool  // this delivery is not to count as an attempt
+	Final       bool  // its consumer has asked for no further one
+	lastError   *string
+}
+
+// LastError returns what a consumer last said of why the message failed, or "".
+func (d Delivery) LastError() string {
+	if d.lastError == nil {
+		return ""
+	}
+	return *d.lastError
 }
 
 // Compare orders deliveries by offset.
@@ -117,7 +127,7 @@ func (q *Queue) Take(r *record.Pop) (stood bool) {
 	}
 	for _, offset := range r.Again {
 		last := q.remove(offset)
-		q.add(Delivery{Offset: offset, FirstAt: last.FirstAt, At: r.At, Until: r.Until, failures: last.Failures()})
+		q.add(Delivery{Offset: offset, FirstAt: last.FirstAt, At: r.At, Until: r.Until, failures: last.Failures(), lastError: last.lastError})
 	}
 	for _, offset := range r.Fresh {
 		q.add(Delivery{Offset: offset, FirstAt: r.At, At: r.At, Until: r.Until})
@@ -142,15 +152,22 @@ func (q *Queue) Ack(r *record.Ack) (done bool) {
 	return done
 }
 
-// Hide applies a Hide, if its delivery is the latest.
+// Hide applies a Hide to those of its messages whose latest delivery it names, and reports whether that was all.
 func (q *Queue) Hide(r *record.Hide) (found bool) {
-	if d := q.out.Find(Delivery{Offset: r.Offset}); d == nil || d.At != r.At {
-		return false
+	found = true
+	for _, offset := range r.Offsets {
+		if d := q.out.Find(Delivery{Offset: offset}); d == nil || d.At != r.At {
+			found = false
+			continue
+		}
+		d := q.remove(offset)
+		d.Until = max(r.Until, d.At+1) // So that the next delivery has another time.
+		if d.excused, d.Final = r.Excused, r.Final; r.Error != "" {
+			d.lastError = new(r.Error)
+		}
+		q.add(d)
 	}
-	d := q.remove(r.Offset)
-	d.Until, d.excused = max(r.Until, d.At+1), r.Excused // So that the next delivery has another time.
-	q.add(d)
-	return true
+	return found
 }
 
 // SkipTo gives up on all before an offset.
@@ -181,7 +198,11 @@ func (q *Queue) Code(c *codec.Codec) {
 		c.Delta(&d.At, d.FirstAt)
 		c.Delta(&d.Until, d.At)
 		codec.Int(c, &d.failures)
-		if c.Bool(&d.excused); c.Reading() {
+		c.Bool(&d.excused)
+		c.Bool(&d.Final)
+		lastError := d.LastError()
+		if c.String(&lastError); c.Reading() {
+			d.lastError = &lastError
 			q.lapses.Insert(lapse{d.Until, d.Offset})
 		}
 	})

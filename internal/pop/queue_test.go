@@ -71,7 +71,7 @@ func TestAQueueOffersJustWhatHasLapsedAndCountsAttempts(t *testing.T) {
 				offset := someOut(t)
 				o := model[offset]
 				o.until = now + rapid.Int64Range(1, 20).Draw(t, "invisible")
-				if model[offset] = o; !q.Hide(&record.Hide{PopRef: record.PopRef{At: o.at}, Offset: offset, Until: o.until}) {
+				if model[offset] = o; !q.Hide(&record.Hide{PopRef: record.PopRef{At: o.at}, Offsets: []int64{offset}, Until: o.until}) {
 					t.Fatal("the latest handle was refused")
 				}
 			},
@@ -127,7 +127,7 @@ func TestASlowConsumersAcknowledgementCountsButItsHideDoesNot(t *testing.T) {
 	q := At(0)
 	take(q, 1, 10, false, 1)
 	take(q, 11, 10, false, 1)
-	if q.Hide(&record.Hide{PopRef: record.PopRef{At: 1}, Until: 12}) || !ack(q, 1, 0) || q.Out() != 0 {
+	if q.Hide(&record.Hide{PopRef: record.PopRef{At: 1}, Offsets: []int64{0}, Until: 12}) || !ack(q, 1, 0) || q.Out() != 0 {
 		t.Fatalf("%d are out", q.Out())
 	}
 }
@@ -136,7 +136,7 @@ func TestAnExcusedDeliveryIsNoAttempt(t *testing.T) {
 	q := At(0)
 	take(q, 1, 10, false, 1)
 	for range 2 {
-		q.Hide(&record.Hide{PopRef: record.PopRef{At: 1}, Until: 2, Excused: true})
+		q.Hide(&record.Hide{PopRef: record.PopRef{At: 1}, Offsets: []int64{0}, Until: 2, Excused: true})
 	}
 	if failures := q.Offer(2, false, 1).Lapsed[0].Failures(); failures != 0 {
 		t.Fatalf("got %d failures", failures)

@@ -27,6 +27,7 @@ type GroupStatus struct {
 	Members []GroupMember `json:"members"`
 	Flags   []Flag        `json:"flags"`
 
+	Lag             int64 `json:"lag"` // messages from its offsets to the queues' ends
 	DeadLetters     int   `json:"deadLetters"`
 	Handoffs        int   `json:"handoffs"`        // messages on their way to the member that wants them
 	DiscardedUnread int64 `json:"discardedUnread"` // by retention
@@ -90,6 +91,33 @@ type DeadLetter struct {
 type Attempt struct {
 	Time   int64  `json:"time"`
 	Client string `json:"client"`
+}
+
+// HalfQuery is the body of ListHalves and Recheck.
+type HalfQuery struct {
+	Group string `json:"group,omitempty"` // of producers; by default all
+	After int64  `json:"after,omitempty"` // where the page before ended
+}
+
+// HalfPage is the reply to ListHalves.
+type HalfPage struct {
+	Halves []OpenHalf `json:"halves"`
+	Next   *HalfQuery `json:"next,omitempty"` // the request that goes on, if there is more
+}
+
+// OpenHalf describes a message whose transaction has not been decided.
+type OpenHalf struct {
+	OffsetID   string            `json:"offsetId"`
+	Group      string            `json:"group"`
+	Topic      string            `json:"topic"`
+	StoredAt   int64             `json:"storedAt"`
+	Parked     bool              `json:"parked"`
+	Properties map[string]string `json:"properties"`
+}
+
+// Rechecked is the reply to Recheck.
+type Rechecked struct {
+	Count int `json:"rechecked"`
 }
 
 // TimerQuery is the body of CancelTimers.

@@ -51,8 +51,10 @@ type DrainStatus struct {
 	Topics      []Topic `json:"topics"`
 	// Unread lists what is left to read. A topic that no group reads is listed with no group.
 	Unread      []Unread `json:"unread"`
+	Enqueued    int64    `json:"enqueued"` // the sum of the queues' ends
 	OpenHalves  int      `json:"openHalves"`
 	Timers      int      `json:"timers"`
+	NextDue     int64    `json:"nextDue,omitempty"` // of the first timer
 	DeadLetters int      `json:"deadLetters"`
 	Handoffs    int      `json:"handoffs"`
 }

@@ -1,5 +1,5 @@
 // Package protocol says what remoting frames mean: request and result codes, header
-// fields and JSON bodies. It does no I/O.
+// fields and JSON bodies.
 package protocol
 
 // Requests to a broker, from producers and consumers.
@@ -100,6 +100,14 @@ const (
 	Promote         int32 = 20052
 	RemoveSlave     int32 = 20053
 	Drain           int32 = 20054
+
+	Publish     int32 = 20060
+	Decide      int32 = 20061
+	Settle      int32 = 20062
+	EnsureTopic int32 = 20063
+
+	ListHalves int32 = 20070
+	Recheck    int32 = 20071
 )
 
 // Results.

@@ -25,13 +25,18 @@ func ErrUnsupported(code int32) error {
 	return Errorf(Unsupported, "request code %d is not supported", code)
 }
 
-// Refuse answers a request with err. Any error but an *Error is a SystemError.
-func Refuse(to remoting.Responder, err error) {
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		to.Reply(refusal.Code, refusal.Remark, nil)
-	} else {
-		to.Reply(SystemError, err.Error(), nil)
+// AsRefusal returns err as it travels, or nil for nil. Any error but an *Error is a SystemError.
+func AsRefusal(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok || err == nil {
+		return refusal
 	}
+	return &Error{Code: SystemError, Remark: err.Error()}
+}
+
+// Refuse answers a request with err.
+func Refuse(to remoting.Responder, err error) {
+	refusal := AsRefusal(err)
+	to.Reply(refusal.Code, refusal.Remark, nil)
 }
 
 // Refusal returns the *Error that a reply stands for, or nil for Success.

@@ -64,6 +64,11 @@ const (
 	ExpressionSQL92 = "SQL92"
 )
 
+// FilterQuery is the body of CheckFilter.
+type FilterQuery struct {
+	Subscription Subscription `json:"subscriptionData"`
+}
+
 // MembersBody is the reply to GroupMembers.
 type MembersBody struct {
 	ClientIDs []string `json:"consumerIdList"`

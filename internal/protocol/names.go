@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"strings"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/message"
 )
@@ -14,6 +15,9 @@ const (
 	MaxConsumerGroupBytes = message.MaxTopicBytes - len(RetryPrefix)
 	MaxProducerGroupBytes = 255
 )
+
+// MaxDelay is the longest that a message can be delayed: a year, even a leap one.
+const MaxDelay = 366 * 24 * time.Hour
 
 // IsGroupTopic reports whether a topic holds a group's retries or dead letters. Such a topic has one queue.
 func IsGroupTopic(name string) bool {

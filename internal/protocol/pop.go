@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// MaxPopped is the most messages that the SDK can pop at once, which it asks for with the field "batch".
+const MaxPopped = 1024
+
 // PoppedAt returns the time of the delivery that a handle names. Clients make the handle from a pop's reply,
 // as "startOffset popTime invisibleTime reviveQid retryMark brokerName queueId offset".
 func PoppedAt(handle string) (int64, error) {

@@ -44,6 +44,9 @@ type Half struct {
 	// Fingerprint is a hash of the group, topic, id and content, by which a retry is known.
 	Fingerprint [2]uint64
 	CheckAt     int64 // when to ask, if no decision has come
+	// IsCancellation means that its commit delivers nothing, and cancels those of Timers that are still pending.
+	IsCancellation bool
+	Timers         []TimerRef
 }
 
 // IsHalf reports whether m is a half message.
@@ -99,6 +102,8 @@ func (h *Half) code(c *codec.Codec) {
 	c.Hash64(&h.Identity)
 	c.Hash128(&h.Fingerprint)
 	codec.Int(c, &h.CheckAt)
+	c.Bool(&h.IsCancellation)
+	CodeTimers(&h.Timers, c)
 }
 
 // codeHost codes 4 or 16 bytes of address, and a port.

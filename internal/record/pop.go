@@ -58,12 +58,14 @@ func (a *Ack) code(c *codec.Codec) {
 	codec.Ints(c, &a.Offsets)
 }
 
-// Hide changes when a message that is out becomes visible again.
+// Hide changes when some messages of one Pop become visible again.
 type Hide struct {
 	PopRef
-	Offset  int64
+	Offsets []int64
 	Until   int64
-	Excused bool // the delivery does not count as an attempt
+	Excused bool   // the delivery does not count as an attempt
+	Final   bool   // there is to be no other
+	Error   string // why it failed
 }
 
 // Type implements Record.
@@ -71,7 +73,9 @@ func (*Hide) Type() Type { return TypeHide }
 
 func (h *Hide) code(c *codec.Codec) {
 	h.PopRef.code(c)
-	codec.Int(c, &h.Offset)
+	codec.Ints(c, &h.Offsets)
 	c.Delta(&h.Until, h.At)
 	c.Bool(&h.Excused)
+	c.Bool(&h.Final)
+	c.String(&h.Error)
 }

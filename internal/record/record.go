@@ -54,6 +54,7 @@ const (
 	TypeConsumeMode
 	TypeDeleteGroup
 	TypeDeleteTopic
+	TypeSequence
 )
 
 // Record is the decoded form of one of the types.
@@ -141,6 +142,7 @@ var constructors = map[Type]func() Record{
 	TypeConsumeMode:   func() Record { return new(ConsumeMode) },
 	TypeDeleteGroup:   func() Record { return new(DeleteGroup) },
 	TypeDeleteTopic:   func() Record { return new(DeleteTopic) },
+	TypeSequence:      func() Record { return new(Sequence) },
 }
 
 // New returns an empty record of a type.

@@ -18,7 +18,7 @@ var samples = []Record{
 	}},
 	&Message{
 		Message: message.Message{BornHost: netip.MustParseAddrPort("[::1]:1"), Body: []byte{}},
-		Half:    Half{Group: "g", Identity: 1 << 63, Fingerprint: [2]uint64{2, 3}, CheckAt: 4},
+		Half:    Half{Group: "g", Identity: 1 << 63, Fingerprint: [2]uint64{2, 3}, CheckAt: 4, IsCancellation: true, Timers: []TimerRef{{5, 6}}},
 	},
 	&Decision{Half: 1 << 50, Identity: 2, Commit: true, GraceEnd: 3, Queue: 4},
 	&Message{
@@ -28,7 +28,8 @@ var samples = []Record{
 	&Park{Half: 1},
 	&Pop{PopRef: PopRef{"g", 1, 2}, Until: 3, InOrder: true, Starts: true, From: 40, Next: 50, Fresh: []int64{41}, Again: []int64{6, 7}, Done: []int64{8}},
 	&Ack{PopRef: PopRef{"g", 1, 2}, Offsets: []int64{3}},
-	&Hide{PopRef: PopRef{"g", 1, 2}, Offset: 3, Until: 4, Excused: true},
+	&Hide{PopRef: PopRef{"g", 1, 2}, Offsets: []int64{3}, Until: 4, Excused: true, Final: true, Error: "e"},
+	&Sequence{Stream: [2]uint64{1, 2}, Number: 3, Messages: 4},
 	&Lease{Group: "g", Topic: "t", QueueID: 1, Client: "c", Ends: true},
 	&Reset{Offsets{Offsets: []Offset{{"g", 1, 2}}}},
 	&ConsumeMode{Group: "g", Topic: "t", Pop: true},

@@ -34,3 +34,6 @@ type Cancel struct {
 
 // Type implements Record.
 func (*Cancel) Type() Type { return TypeCancel }
+
+// CodeTimers is the layout of a list of timers, in records and checkpoints alike.
+func CodeTimers(timers *[]TimerRef, c *codec.Codec) { codec.Slice(c, timers, (*TimerRef).code) }

@@ -31,13 +31,23 @@ func RunNameServer(ctx context.Context, settings config.Listener, log *slog.Logg
 
 // RunBroker runs a broker until ctx ends or its disk fails.
 func RunBroker(ctx context.Context, settings config.Broker, log *slog.Logger) error {
-	return runBroker(ctx, settings, false, log, func(address string) {
+	defer tendHeap()()
+	return runBroker(ctx, broker.Options{Config: settings, Now: time.Now, Log: log}, func(address string) {
 		log.Info("ready", "broker", address, "brokerName", settings.Name, "brokerId", settings.ID, "store", settings.StoreDir)
 	})
 }
 
 // RunBoth runs a NameServer and a broker that registers with it, until ctx ends or the disk fails.
 func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Broker, log *slog.Logger) error {
+	defer tendHeap()()
+	return RunEmbedded(ctx, nameServer, broker.Options{Config: settings, Now: time.Now, Log: log}, func(address, brokerAddress string) {
+		log.Info("ready", "nameserver", address, "broker", brokerAddress, "store", settings.StoreDir,
+			"hint", "point clients at the NameServer")
+	})
+}
+
+// RunEmbedded is RunBoth in a process that is somebody else's. It fills in the options' Alone, Disk and Ready.
+func RunEmbedded(ctx context.Context, nameServer config.Listener, options broker.Options, ready func(address, brokerAddress string)) error {
 	listener, err := nameServer.Listen()
 	if err != nil {
 		return err
@@ -47,19 +57,19 @@ func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Br
 	defer running.Wait()
 	routing, stopRouting := context.WithCancel(context.Background())
 	defer stopRouting()
-	routes := nameserver.New(log)
+	routes := nameserver.New(options.Log)
 	running.Go(func() { routes.Serve(routing, listener) })
 
 	address := listener.Addr().String()
-	settings.NameServers = []string{address}
-	return runBroker(ctx, settings, true, log, func(brokerAddress string) {
+	options.Config.NameServers, options.Alone = []string{address}, true
+	return runBroker(ctx, options, func(brokerAddress string) {
 		routes.Open()
-		log.Info("ready", "nameserver", address, "broker", brokerAddress, "store", settings.StoreDir,
-			"hint", "point clients at the NameServer")
+		ready(address, brokerAddress)
 	})
 }
 
-func runBroker(ctx context.Context, settings config.Broker, alone bool, log *slog.Logger, ready func(address string)) (err error) {
+func runBroker(ctx context.Context, options broker.Options, ready func(address string)) (err error) {
+	settings := &options.Config
 	if err := cmp.Or(settings.Listener.FixPort(), settings.PeerListener.FixPort()); err != nil {
 		return err
 	}
@@ -68,17 +78,14 @@ func runBroker(ctx context.Context, settings config.Broker, alone bool, log *slo
 		return err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	defer tendHeap()()
 
 	if settings.AsyncFlush {
-		log.Warn("flushDiskType is ASYNC_FLUSH: a power cut can lose the last acknowledged writes. " +
+		options.Log.Warn("flushDiskType is ASYNC_FLUSH: a power cut can lose the last acknowledged writes. " +
 			"It is honoured only while this broker is its group's only voter; otherwise every write is synced")
 	}
-	err = broker.Run(ctx, broker.Options{
-		Config: settings, Alone: alone, Disk: vfs.OS, Now: time.Now, Log: log, Ready: func() { ready(settings.Address()) },
-	})
-	if err == nil {
-		log.Info("stopped")
+	options.Disk, options.Ready = vfs.OS, func() { ready(settings.Address()) }
+	if err = broker.Run(ctx, options); err == nil {
+		options.Log.Info("stopped")
 	}
 	return err
 }

@@ -61,7 +61,9 @@ func (s *State) applyRecord(r record.Record, raw record.Raw, here at) (err error
 	var outcome Outcome
 	switch r := r.(type) {
 	case *record.Message:
-		outcome = s.applyMessage(r, uint32(len(raw)), here)
+		outcome = s.applyOnce(r, uint32(len(raw)), here)
+	case *record.Sequence:
+		outcome.Err = s.applySequence(r, here)
 	case *record.Decision:
 		outcome = s.applyDecision(r, here)
 	case *record.Park:

@@ -40,6 +40,7 @@ func (s *State) code(c *codec.Codec) {
 	s.deadLetters.Code(c)
 	s.handoffs.Code(c)
 	s.sent.Code(c)
+	s.streams.Code(c)
 	s.copied.Code(c)
 	s.retained.code(c)
 }
@@ -56,6 +57,7 @@ func (s *State) seal() {
 
 	s.queues.Seal(segment)
 	s.timers.Keys.Sweep(s.latest, s.isPending)
+	s.streams.Expire(s.latest)
 	var checkpoint []byte
 	if s.end >= s.checkpointAt {
 		checkpoint = codec.AppendChecksum(codec.Encode(nil, s.code), 0, segment.Seed())

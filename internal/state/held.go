@@ -78,11 +78,21 @@ func (s *State) IsDraining() bool {
 	return s.draining
 }
 
-// Holdings counts the held messages.
+// Holdings counts the held messages, and those that have entered queues.
 func (s *State) Holdings() protocol.DrainStatus {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return protocol.DrainStatus{
+	status := protocol.DrainStatus{
 		Draining: s.draining, OpenHalves: s.halves.Len(), Timers: s.timers.Len(), DeadLetters: s.deadLetters.Len(), Handoffs: s.handoffs.Len(),
 	}
+	for t := range s.topics.All() {
+		for _, queue := range t.Queues {
+			status.Enqueued += s.queues.End(queue)
+		}
+	}
+	for first := range s.timers.All() {
+		status.NextDue = first.Due
+		break
+	}
+	return status
 }

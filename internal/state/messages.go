@@ -55,6 +55,11 @@ func (s *State) applyDecision(r *record.Decision, here at) Outcome {
 	if settled := result == txn.Committed || result == txn.RolledBack; settled || result == txn.Deferred {
 		s.effects.Halves = append(s.effects.Halves, HalfChange{ID: r.Half, Half: half, Settled: settled})
 	}
+	if result == txn.Committed {
+		for _, ref := range half.Cancels {
+			s.applyCancel(&record.Cancel{TimerRef: ref})
+		}
+	}
 	if _, repeated := s.earlierSend(half.Dedup, here); result == txn.Committed && !half.Cancelled && !repeated {
 		s.sent.Add(half.Dedup, s.release(held.Item{ID: r.Half, Message: half.Message}, half.Due, here), here.time)
 	}

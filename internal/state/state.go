@@ -64,6 +64,7 @@ type State struct {
 	deadLetters deadletter.Table
 	handoffs    deadletter.Table
 	sent        dedup.Window // messages with a DEDUP_KEY
+	streams     dedup.Streams
 	copied      dedup.Window // deliveries that a group has had a copy made of
 	retained    retained
 
@@ -72,6 +73,7 @@ type State struct {
 	checkpointAt int64 // the next checkpoint is worth its size once end gets here
 	effects      Effects
 	grown        []uint64 // by queue: the index of the last entry that added to it
+	publication  publication
 	decoder      decoder
 }
 

@@ -15,20 +15,7 @@ const askTimeout = 10 * time.Second
 func Ask[Reply any](ctx context.Context, address string, request *remoting.Command) (body Reply, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	conn, err := remoting.Dial(ctx, address)
-	if err != nil {
-		return body, err
-	}
-	defer conn.Close()
-
 	request.Language = remoting.Java
-	reply, err := conn.Call(ctx, request)
-	if err != nil {
-		return body, err
-	}
-	if err := protocol.Refusal(reply); err != nil {
-		return body, err
-	}
-	err = protocol.DecodeBody(reply, &body)
+	err := protocol.AskOnce(ctx, address, request, &body)
 	return body, err
 }

@@ -9,6 +9,7 @@ for program; do
 		java | javac) packages="$packages default-jdk-headless" ;;
 		mvn) packages="$packages maven" ;;
 		ip) packages="$packages iproute2" ;;
+		mariadb-install-db) packages="$packages mariadb-server" ;;
 		*) packages="$packages $program" ;;
 		esac
 	fi

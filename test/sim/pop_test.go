@@ -111,7 +111,7 @@ func (w *world) answerPops() {
 		case choice == 1 && !h.hidden:
 			until := w.now.UnixMilli() + w.random.Int64N(maxInvisibleMillis)
 			w.handles, h.visibleFrom, h.hidden = append(w.handles, h), min(h.visibleFrom, until), true
-			w.submitForPoppers(&record.Hide{PopRef: h.PopRef, Offset: h.place.Offset, Until: until}, func(int64) []popEvent {
+			w.submitForPoppers(&record.Hide{PopRef: h.PopRef, Offsets: []int64{h.place.Offset}, Until: until}, func(int64) []popEvent {
 				h.visibleFrom = until
 				return nil
 			})
