@@ -1,0 +1,137 @@
+package client
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
+
+const (
+	// lookahead is how much work a consumer fetches before it can begin it. It is enough to keep quick
+	// handlers busy, and for slow ones it is nothing, so that they leave the backlog to other consumers.
+	lookahead   = 20 * time.Millisecond
+	maxPrefetch = 2 * protocol.MaxPopped
+	// busyPrefetch is the prefetch from which two pops at a time are worth it.
+	busyPrefetch = 256
+)
+
+// shelf holds the lots that have messages which no worker has begun, and says how many more to fetch.
+type shelf struct {
+	batchSize int
+	ordered   bool
+	closed    atomic.Bool
+
+	mu      sync.Mutex
+	stocked sync.Cond // for workers
+	roomy   sync.Cond // for fetchers
+	lots    []*lot
+	waiting int // messages
+	idle    int // workers
+
+	prefetch int
+	taken    int // since takenAt
+	takenAt  time.Time
+}
+
+func newShelf(config *Consumer) *shelf {
+	s := &shelf{batchSize: config.BatchSize, ordered: config.Ordered, takenAt: time.Now()}
+	s.stocked.L, s.roomy.L = &s.mu, &s.mu
+	return s
+}
+
+// room returns how many messages to ask for, or 0 if it is not yet worth asking.
+func (s *shelf) room() int {
+	if s.ordered { // A lot is one worker's.
+		if s.idle <= len(s.lots) {
+			return 0
+		}
+		return max(s.batchSize, s.prefetch)
+	}
+	if room := s.idle*s.batchSize + s.prefetch - s.waiting; 2*room >= s.prefetch {
+		return room
+	}
+	return 0
+}
+
+// awaitRoom returns how many messages to ask for, or 0 once the shelf is closed. A spare fetcher waits until the consumer is busy.
+func (s *shelf) awaitRoom(spare bool) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ; !s.isClosed(); s.roomy.Wait() {
+		if elapsed := time.Since(s.takenAt); elapsed >= lookahead {
+			s.prefetch, s.taken, s.takenAt = min(int(time.Duration(s.taken)*lookahead/elapsed), maxPrefetch), 0, time.Now()
+		}
+		if room := s.room(); room > 0 && (!spare || s.prefetch >= busyPrefetch) {
+			return min(room, protocol.MaxPopped)
+		}
+	}
+	return 0
+}
+
+// put returns false if the shelf is closed.
+func (s *shelf) put(l *lot) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isClosed() {
+		return false
+	}
+	s.lots, s.waiting = append(s.lots, l), s.waiting+len(l.deliveries)
+	s.stocked.Signal()
+	return true
+}
+
+// take waits for the next messages to handle. It returns no lot once the shelf is closed.
+func (s *shelf) take() (l *lot, from, to int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.lots) == 0 && !s.isClosed() {
+		s.idle++
+		s.roomy.Broadcast()
+		s.stocked.Wait()
+		s.idle--
+	}
+	if s.isClosed() {
+		return nil, 0, 0
+	}
+	hadRoom := s.room() > 0
+	l, from = s.lots[0], s.lots[0].next
+	if to = len(l.deliveries); !s.ordered {
+		to = min(to, from+s.batchSize)
+	}
+	if l.next, s.waiting, s.taken = to, s.waiting-(to-from), s.taken+to-from; to == len(l.deliveries) {
+		s.lots = slices.Delete(s.lots, 0, 1)
+	}
+	if len(s.lots) > 0 && s.idle > 0 {
+		s.stocked.Signal()
+	}
+	if !hadRoom && s.room() > 0 {
+		s.roomy.Broadcast()
+	}
+	return l, from, to
+}
+
+// withdraw gives back the messages of the chosen lots that no worker has begun.
+func (s *shelf) withdraw(chosen func(*lot) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lots = slices.DeleteFunc(s.lots, func(l *lot) bool {
+		if !chosen(l) {
+			return false
+		}
+		l.release(l.next, len(l.deliveries))
+		s.waiting, s.prefetch = s.waiting-(len(l.deliveries)-l.next), 0
+		return true
+	})
+}
+
+func (s *shelf) isClosed() bool { return s.closed.Load() }
+
+func (s *shelf) close() {
+	s.closed.Store(true)
+	s.withdraw(func(*lot) bool { return true }) // After its lock, nobody who missed the flag has yet to wait.
+	s.stocked.Broadcast()
+	s.roomy.Broadcast()
+}
