@@ -36,7 +36,7 @@ func TestImportsPointDownTheTable(t *testing.T) {
 		if err != nil || !entry.IsDir() {
 			return err
 		}
-		if slices.Contains([]string{".git", "build", "test", "internal/peer/kitex_gen"}, dir) {
+		if slices.Contains([]string{".git", "build", "examples", "test", "internal/peer/kitex_gen"}, dir) {
 			return fs.SkipDir
 		}
 		found, _ := build.ImportDir(filepath.Join(root, dir), 0)
@@ -49,6 +49,25 @@ func TestImportsPointDownTheTable(t *testing.T) {
 			}
 			if own, ok := strings.CutPrefix(imported, module); ok && !strings.HasPrefix(own, dir+"/kitex_gen") && slices.Index(order, own) <= slices.Index(order, dir) {
 				t.Errorf("%s imports %s, which does not come after it", dir, own)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// An example must still compile once it has been copied into another module.
+func TestExamplesImportNothingInternal(t *testing.T) {
+	err := fs.WalkDir(os.DirFS(root), "examples", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		found, _ := build.ImportDir(filepath.Join(root, dir), 0)
+		for _, imported := range slices.Concat(found.Imports, found.TestImports) {
+			if strings.HasPrefix(imported, module+"internal/") {
+				t.Errorf("%s imports %s", dir, imported)
 			}
 		}
 		return nil
