@@ -1,7 +1,7 @@
 LINTER_VERSION := v2.15.0
 LINTER := build/tools/golangci-lint-$(LINTER_VERSION)
 
-.PHONY: build test lint soak bench tools
+.PHONY: build demo test lint soak bench tools
 
 build:
 	CGO_ENABLED=0 go build -o build/escrowmq ./cmd/escrowmq
@@ -12,6 +12,8 @@ test: tools
 	go test ./...
 	go test -race $$(go list ./... | grep -v /test/)
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster ./test/optional/sql92
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./examples/shop/order ./examples/shop/payment
+	$(MAKE) demo DEMOFLAGS='-orders 300 -kills 3'
 	ESCROWMQ_TEST_JAVA=1 go test -count=1 -run '^TestJava' ./test/compat
 
 lint: $(LINTER)
@@ -29,6 +31,10 @@ soak: tools
 
 bench: tools
 	test/rig/isolated.sh go run ./test/bench $(BENCHFLAGS)
+
+demo:
+	test/rig/need.sh mariadb-install-db
+	go run ./examples/shop/demo $(DEMOFLAGS)
 
 # What running Apache RocketMQ and its Java clients takes.
 tools:
