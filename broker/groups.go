@@ -40,19 +40,34 @@ func (b *Broker) getGroup(r request) error {
 			})
 		}
 	}
-	for _, name := range b.state.TopicsOf(ref.Group) {
-		queues, _ := b.queuesOf(name) // It may just have been deleted.
-		for _, q := range queues {
-			if offset, _ := b.groupOffset(ref.Group, q); b.state.Consumer(ref.Group).Model != protocol.Broadcasting {
-				status.Lag += max(0, q.end-max(offset, q.oldest))
-			}
-		}
-	}
+	status.Lag = b.lag(ref.Group, status.Members)
 	if count, counted := b.filterErrors.Load(ref.Group); counted {
 		status.FilterErrors = count.(*atomic.Int64).Load()
 	}
 	succeedWith(r.to, status)
 	return nil
+}
+
+// lag counts the messages that a group has yet to consume. The subscriptions of a member that has just come may not be stored yet.
+func (b *Broker) lag(group string, members []protocol.GroupMember) (lag int64) {
+	if b.state.Consumer(group).Model == protocol.Broadcasting {
+		return 0
+	}
+	topics := b.state.TopicsOf(group)
+	for _, m := range members {
+		for _, subscription := range m.Subscriptions {
+			topics = append(topics, subscription.Topic)
+		}
+	}
+	slices.Sort(topics)
+	for _, name := range slices.Compact(topics) {
+		queues, _ := b.queuesOf(name) // It may not exist.
+		for _, q := range queues {
+			offset, _ := b.groupOffset(group, q)
+			lag += max(0, q.end-max(offset, q.oldest))
+		}
+	}
+	return lag
 }
 
 func (b *Broker) errNoSuchGroup(group string) error {
