@@ -16,13 +16,8 @@ import (
 // broadcasting makes one consumer broadcast. The client keeps its offsets under the user's home, in a folder
 // that can only be chosen before the process starts, so they are removed when the test ends.
 func (s *scene) broadcasting() consumer.Option {
-	s.t.Cleanup(func() {
-		folders, err := filepath.Glob(filepath.Join(os.Getenv("HOME"), ".rocketmq_client_go", "*", s.group))
-		rig.Must(s.t, err)
-		for _, folder := range folders {
-			rig.Must(s.t, os.RemoveAll(filepath.Dir(folder)))
-		}
-	})
+	folder := filepath.Join(os.Getenv("HOME"), ".rocketmq_client_go", s.group)
+	s.t.Cleanup(func() { rig.Must(s.t, os.RemoveAll(folder)) })
 	return consumer.WithConsumerModel(consumer.BroadCasting)
 }
 
