@@ -36,17 +36,33 @@ func (s *javaScene) listedTopic(admin javaObject) (_ javaTopicConfig, exists boo
 	return config, exists
 }
 
+// untilRouted runs a step that changes a topic and checks the NameServer. On RocketMQ it is repeated
+// until that holds, since a registration that was already on its way can undo the change.
+func (s *javaScene) untilRouted(step func() error) {
+	s.t.Helper()
+	if onRocketMQ {
+		rig.Eventually(s.t, step)
+	} else {
+		rig.Must(s.t, step())
+	}
+}
+
 func TestJavaAdminManagesTopics(t *testing.T) {
 	inEachJava(t, func(t *testing.T, s *javaScene) {
+		admin, cluster := s.javaAdmin(), s.clusterName()
 		s.topic = newName("topic")
-		admin, cluster := s.javaAdmin(), s.route(protocol.AutoCreateTopic).Brokers[0].Cluster
 		for _, config := range []javaTopicConfig{{4, 4, protocol.PermReadWrite}, {8, 6, protocol.PermRead}} {
-			admin.do("createAndUpdateTopicConfig", s.brokerAddr, javaFields{
-				"topicName": s.topic, "readQueueNums": config.ReadQueueNums, "writeQueueNums": config.WriteQueueNums, "perm": config.Perm,
+			s.untilRouted(func() error {
+				admin.do("createAndUpdateTopicConfig", s.brokerAddr, javaFields{
+					"topicName": s.topic, "readQueueNums": config.ReadQueueNums, "writeQueueNums": config.WriteQueueNums, "perm": config.Perm,
+				})
+				var route struct{ QueueDatas []javaTopicConfig }
+				err := admin.Call(&route, "examineTopicRouteInfo", s.topic)
+				if err == nil && !slices.Equal(route.QueueDatas, []javaTopicConfig{config}) {
+					return fmt.Errorf("the route has %+v, want %+v", route.QueueDatas, config)
+				}
+				return err
 			})
-			javaAwait(admin, func(route struct{ QueueDatas []javaTopicConfig }) bool {
-				return slices.Equal(route.QueueDatas, []javaTopicConfig{config})
-			}, "examineTopicRouteInfo", s.topic)
 			listed, _ := s.listedTopic(admin)
 			want(t, "the topic among all of the broker's", listed, config)
 			want(t, "the topic alone", javaGet[javaTopicConfig](admin, "examineTopicConfig", s.brokerAddr, s.topic), config)
@@ -57,8 +73,7 @@ func TestJavaAdminManagesTopics(t *testing.T) {
 		admin.do("deleteTopicInBroker", []string{s.brokerAddr}, s.topic)
 		_, exists := s.listedTopic(admin)
 		want(t, "whether the broker still has it", exists, false)
-		rig.Eventually(t, func() error {
-			// RocketMQ's NameServer takes the topic back from a registration that was on its way.
+		s.untilRouted(func() error {
 			if s.classPath == java.Client4 {
 				admin.do("deleteTopicInNameServer", s.nameServers, s.topic, cluster)
 			} else {
@@ -175,7 +190,11 @@ func TestJavaAdminShowsTheCluster(t *testing.T) {
 		wantSame(t, "the cluster's brokers", info.ClusterAddrTable[broker.Cluster], []string{broker.Name})
 		want(t, "the master", info.BrokerAddrTable[broker.Name].BrokerAddrs["0"], s.brokerAddr)
 
-		stats := javaGet[struct{ Table map[string]string }](admin, "fetchBrokerRuntimeStats", s.brokerAddr).Table
+		// RocketMQ has no rates in its first seconds.
+		sampled := func(stats struct{ Table map[string]string }) bool {
+			return strings.TrimSpace(stats.Table["putTps"]) != ""
+		}
+		stats := javaAwait(admin, sampled, "fetchBrokerRuntimeStats", s.brokerAddr).Table
 		want(t, "whether the version is one of 5", strings.HasPrefix(stats["brokerVersionDesc"], "V5_"), true)
 		for _, name := range []string{"putTps", "getTransferredTps", "commitLogDiskRatio", "earliestMessageTimeStamp"} {
 			var number float64

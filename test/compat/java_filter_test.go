@@ -29,7 +29,10 @@ func TestJavaConsumerGetsWhatSQLSelects(t *testing.T) {
 
 func TestJavaConsumerWithBadSQLDoesNotStart(t *testing.T) {
 	inEachJava(t, func(t *testing.T, s *javaScene) {
-		consumer := s.configure(s.construct(java.PushConsumer, s.group))
+		// A consumer that is slow to get its route skips the check, so this one shares that of a producer.
+		p := s.javaProducer()
+		s.javaSend(p, s.message("order"))
+		consumer := s.configure(s.construct(java.PushConsumer, s.group), javaSettings{"InstanceName": javaGet[string](p, "getInstanceName")})
 		consumer.do("subscribe", s.topic, s.bySQL("amount >"))
 		s.construct("driver.Inbox").do(javaConcurrently, consumer)
 		t.Cleanup(func() { consumer.do("shutdown") })

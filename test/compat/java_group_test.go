@@ -112,7 +112,7 @@ func TestJavaNewGroupStartsAtItsTime(t *testing.T) {
 	failsOnRocketMQ(t, "it starts every new group at the beginning of a young queue")
 	inEachJava(t, func(_ *testing.T, s *javaScene) {
 		s.fill("before")
-		moment := s.passMoment(time.Second)
+		moment := s.nextWhole(time.Second)
 		s.fill("after")
 		s.javaConsumer(s.group, javaSettings{
 			"ConsumeFromWhere": "CONSUME_FROM_TIMESTAMP", "ConsumeTimestamp": moment.UTC().Format("20060102150405"),

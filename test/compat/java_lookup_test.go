@@ -21,10 +21,6 @@ func (s *javaScene) found(client javaObject, n int, key string, from, until int6
 	return javaBodies(javaAwait(client, enough, "queryMessage", s.topic, key, 32, from, until).MessageList)
 }
 
-func (s *javaScene) withKeys(body, keys string) wire.Message {
-	return s.message(body).With(message.PropertyKeys, keys)
-}
-
 func TestJavaLookupByID(t *testing.T) { inEachJava(t, testJavaLookupByID) }
 
 func testJavaLookupByID(t *testing.T, s *javaScene) {
@@ -51,7 +47,8 @@ func TestJavaLookupByKey(t *testing.T) {
 		s.javaSend(p, s.withKeys("created", "order-1 customer-7"))
 		s.javaSend(p, s.withKeys("another order", "order-10 customer-7"))
 		s.client.Send(wire.Message{Topic: s.newTopic(1), Body: "another topic"}.With(message.PropertyKeys, "order-1"))
-		moment := s.passMoment(time.Second).UnixMilli() // RocketMQ's index counts in seconds.
+		moment := s.nextWhole(time.Second).UnixMilli()
+		s.nextWhole(time.Second) // RocketMQ's index rounds down by up to a second.
 		s.send(s.producer(), s.stockMessage("paid").WithKeys([]string{"order-1"}))
 
 		wantSame(t, "the order", slices.Sorted(slices.Values(s.found(p, 2, "order-1", 0, math.MaxInt64))), []string{"created", "paid"})
@@ -80,7 +77,7 @@ func TestJavaLookupByKeyFindsOnlyWhatHasEnteredItsQueue(t *testing.T) {
 func TestJavaLookupByTime(t *testing.T) {
 	inEachJava(t, func(t *testing.T, s *javaScene) {
 		s.fill("first", "second")
-		between := s.passMoment(time.Millisecond)
+		between := s.nextMillisecond()
 		s.fill("third")
 		stored, admin, queue := s.client.Read(wire.Pull{Topic: s.topic}), s.javaAdmin(), s.queue(0)
 		for moment, offset := range map[int64]int64{0: 0, between.UnixMilli(): 2, stored[2].StoredAt: 2, stored[2].StoredAt + 1: 3} {

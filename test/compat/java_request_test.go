@@ -16,6 +16,9 @@ import (
 func (s *javaScene) wantJavaAnswered(answer func()) {
 	s.t.Helper()
 	p := s.javaProducer()
+	if onRocketMQ {
+		s.introduce(p) // It knows a requester only by its heartbeat.
+	}
 	var reply java.Delivery
 	var asking errgroup.Group
 	asking.Go(func() error { return p.Call(&reply, "request", s.message("price"), rig.Patience.Milliseconds()) })
@@ -59,7 +62,7 @@ func TestJavaRepliesToGo(t *testing.T) {
 			return err
 		})
 		if onRocketMQ {
-			rig.Eventually(t, s.knowsProducer) // It knows a requester only by its heartbeat.
+			rig.Eventually(t, s.knowsProducer)
 		}
 		s.answerInJava()
 		rig.Must(t, asking.Wait())

@@ -22,7 +22,7 @@ func (s *javaScene) newHistory() javaHistory {
 	s.t.Helper()
 	s.topic = s.newTopic(javaHistoryQueues)
 	h := javaHistory{javaScene: s, before: s.fillQueues("before", javaHistoryQueues)}
-	h.moment = s.passMoment(time.Millisecond)
+	h.moment = s.nextMillisecond()
 	h.after = s.fillQueues("after", javaHistoryQueues)
 	return h
 }
@@ -99,7 +99,7 @@ func TestJavaResetOfAGroupThatPops(t *testing.T) {
 func TestJavaResetOfALitePullConsumer(t *testing.T) {
 	inEachJava(t, func(t *testing.T, s *javaScene) {
 		s.fill("before")
-		moment := s.passMoment(time.Millisecond)
+		moment := s.nextMillisecond()
 		s.fill("after")
 		c := s.litePullConsumer()
 		c.do("subscribe", s.topic, "*")

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/java"
@@ -140,14 +139,6 @@ func (s *javaScene) fillQueues(prefix string, n int) []string {
 		})
 	}
 	return bodies
-}
-
-// passMoment returns a whole number of units that is later than all that has happened, once it is past by a unit.
-func (s *javaScene) passMoment(unit time.Duration) time.Time {
-	s.t.Helper()
-	moment := time.Now().Truncate(unit).Add(2 * unit)
-	rig.Eventually(s.t, func() error { return atLeast("the time", time.Now().UnixMilli(), moment.Add(unit).UnixMilli()) })
-	return moment
 }
 
 // javaInbox is a push consumer, and the driver.Inbox that listens to it.
