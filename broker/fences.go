@@ -6,6 +6,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/state"
 )
 
 // fenceTime is how long a fence stays once a consumer has followed the reset.
@@ -14,6 +15,7 @@ const fenceTime = 30 * time.Second
 
 // fence keeps a group's consumers from undoing a reset. They know nothing of it until a pull
 // is sent to the target, so only what has been served from there on may be pulled or committed.
+// The next master puts it up afresh, at the last offset that was logged.
 type fence struct {
 	target, reached int64
 	until           time.Time // zero until a pull has come from the target
@@ -47,29 +49,31 @@ func (o *recentOffsets) liftAll(group string) {
 	maps.DeleteFunc(o.fences, func(key offsetKey, _ *fence) bool { return key.group == group })
 }
 
-// fence returns the one that stands in a queue, or nil. The caller holds the lock.
-func (o *recentOffsets) fence(key offsetKey) *fence {
-	f := o.fences[key]
-	if f != nil && !f.until.IsZero() && time.Now().After(f.until) {
+// liftLapsed takes down the fences whose time is up, and sees to it that the log will say so. The caller holds the lock.
+func (o *recentOffsets) liftLapsed(s *state.State) {
+	for key, f := range o.fences {
+		if f.until.IsZero() || time.Now().Before(f.until) {
+			continue
+		}
 		delete(o.fences, key)
-		return nil
+		_, isRecent := o.offsets[key]
+		if stored, exists := s.Offset(key.group, key.queue); exists && !isRecent {
+			o.put(key, stored)
+		}
 	}
-	return f
 }
 
 // follow returns where a pull must go on from, and the fence that it is to move on, if there is one.
 func (o *recentOffsets) follow(group string, q queue, offset int64) (from int64, f *fence) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	key := offsetKey{group, q.number}
-	if f = o.fence(key); f == nil || !q.exists() {
+	if f = o.fences[offsetKey{group, q.number}]; f == nil || !q.exists() {
 		return offset, nil
 	}
 	f.target = max(f.target, q.oldest) // Retention may have got there first.
 	f.reached = max(f.reached, f.target)
 	if offset == f.target && f.until.IsZero() {
 		f.until = time.Now().Add(fenceTime)
-		o.put(key, offset) // Which tells the next master that the reset has been followed.
 	}
 	if !f.covers(offset) {
 		return f.target, nil

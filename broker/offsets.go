@@ -29,9 +29,9 @@ type recentOffsets struct {
 	fences  map[offsetKey]*fence
 }
 
-func (o *recentOffsets) start(unfollowed []record.Offset) {
+func (o *recentOffsets) start(fenced []record.Offset) {
 	o.offsets, o.fences = map[offsetKey]recentOffset{}, map[offsetKey]*fence{}
-	o.fenceOff(unfollowed)
+	o.fenceOff(fenced)
 }
 
 type recentOffset struct {
@@ -120,7 +120,7 @@ func (b *Broker) setOffset(group string, q queue, offset int64) error {
 	if _, pending := o.offsets[key]; !pending && b.state.HasOffset(group, q.number, offset) {
 		return nil
 	}
-	if f := o.fence(key); f != nil && !f.covers(offset) {
+	if f := o.fences[key]; f != nil && !f.covers(offset) {
 		return nil
 	}
 	o.put(key, offset)
@@ -143,9 +143,10 @@ func (b *Broker) logOffsetsThen(done func(error)) {
 
 	var r record.Offsets
 	o.mu.Lock()
+	o.liftLapsed(b.state)
 	version := o.version
 	for key, recent := range o.offsets {
-		r.Offsets = append(r.Offsets, record.Offset{Group: key.group, Queue: uint32(key.queue), Offset: recent.offset})
+		r.Offsets = append(r.Offsets, record.Offset{Group: key.group, Queue: uint32(key.queue), Offset: recent.offset, Fenced: o.fences[key] != nil})
 	}
 	o.mu.Unlock()
 	if len(r.Offsets) == 0 {

@@ -139,7 +139,7 @@ func (t *Table) Code(c *codec.Codec) {
 			codec.Int(c, queue)
 			codec.Int(c, &at.offset)
 			c.Bool(&at.released)
-			c.Bool(&at.reset)
+			c.Bool(&at.fenced)
 		})
 		codec.Map(c, &(*g).pops, func(queue *consumequeue.ID, out **pop.Queue) {
 			if codec.Int(c, queue); c.Reading() {

@@ -14,7 +14,7 @@ import (
 type place struct {
 	offset   int64
 	released bool // retention does not wait for the group here
-	reset    bool // an operator put it here, and its consumers have yet to follow
+	fenced   bool // it has been reset, and not all its consumers may have followed
 }
 
 // Offset returns the next offset that a group will consume from a queue, if it has stored one.
@@ -47,7 +47,7 @@ func (t *Table) ApplyOffsets(r *record.Offsets, topics *topic.Table) {
 			out.SkipTo(o.Offset)
 			t.keepPopped(record.PopRef{Group: o.Group, Queue: o.Queue}, out)
 		} else {
-			g.offsets[queue] = place{offset: o.Offset, released: g.consumer.Model == protocol.Broadcasting}
+			g.offsets[queue] = place{offset: o.Offset, released: g.consumer.Model == protocol.Broadcasting, fenced: o.Fenced}
 		}
 	}
 }
@@ -57,7 +57,7 @@ func (t *Table) ApplyReset(r *record.Reset, topics *topic.Table) {
 	for _, o := range r.Offsets.Offsets {
 		if queue := consumequeue.ID(o.Queue); topics.Has(queue) {
 			g := t.ensure(o.Group)
-			g.offsets[queue], g.resets = place{offset: o.Offset, reset: true}, g.resets+1
+			g.offsets[queue], g.resets = place{offset: o.Offset, fenced: true}, g.resets+1
 			delete(g.pops, queue)
 		}
 	}
@@ -71,11 +71,11 @@ func (t *Table) Resets(name string) int64 {
 	return 0
 }
 
-// Unfollowed returns the offsets that were reset, and have not been stored since.
-func (t *Table) Unfollowed() (offsets []record.Offset) {
+// Fenced returns the offsets that have been reset, and that not all consumers may have followed.
+func (t *Table) Fenced() (offsets []record.Offset) {
 	for name, g := range t.groups {
 		for queue, at := range g.offsets {
-			if at.reset {
+			if at.fenced {
 				offsets = append(offsets, record.Offset{Group: name, Queue: uint32(queue), Offset: at.offset})
 			}
 		}

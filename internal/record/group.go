@@ -15,6 +15,7 @@ type Offset struct {
 	Group  string
 	Queue  uint32 // the queue's number in the index
 	Offset int64
+	Fenced bool // the group has lately been reset here, and some of its members may not know yet
 }
 
 // Type implements Record.
@@ -25,6 +26,7 @@ func (o *Offsets) code(c *codec.Codec) {
 		c.String(&o.Group)
 		codec.Int(c, &o.Queue)
 		codec.Int(c, &o.Offset)
+		c.Bool(&o.Fenced)
 	})
 }
 

@@ -30,7 +30,7 @@ var samples = []Record{
 	&Ack{PopRef: PopRef{"g", 1, 2}, Offsets: []int64{3}},
 	&Hide{PopRef: PopRef{"g", 1, 2}, Offset: 3, Until: 4, Excused: true},
 	&Lease{Group: "g", Topic: "t", QueueID: 1, Client: "c", Ends: true},
-	&Reset{Offsets{Offsets: []Offset{{"g", 1, 2}}}},
+	&Reset{Offsets{Offsets: []Offset{{"g", 1, 2, false}}}},
 	&ConsumeMode{Group: "g", Topic: "t", Pop: true},
 	&DeleteGroup{Group: "g", KeepOffsets: true},
 	&DeleteTopic{Name: "t"},
@@ -44,7 +44,7 @@ var samples = []Record{
 	&GroupSettings{protocol.GroupSettings{Group: "g", RetryDelays: []int64{1}, MaxRetries: new(int32(0)), Paused: true, InOrder: true}},
 	&TopicExpiry{protocol.TopicExpiry{Topic: "t", Millis: 1}},
 	&Topic{Topic: protocol.Topic{Name: "t", ReadQueues: 1, WriteQueues: 2, Perm: 6}, IfAbsent: true},
-	&Offsets{Offsets: []Offset{{"g", 1, 2}, {"h", 3, 4}}},
+	&Offsets{Offsets: []Offset{{"g", 1, 2, true}, {"h", 3, 4, false}}},
 	&Subscriptions{protocol.Consumer{
 		Group: "g", Type: "a", Model: "b", From: "c", Subscriptions: []protocol.Subscription{{Topic: "t", Expression: "订单", Type: "TAG"}},
 	}},

@@ -77,11 +77,11 @@ func (s *State) Resets(group string) int64 {
 	return s.groups.Resets(group)
 }
 
-// UnfollowedResets returns the offsets that were reset, and have not been stored since.
-func (s *State) UnfollowedResets() []record.Offset {
+// Fenced returns the offsets that have been reset, and that not all consumers may have followed.
+func (s *State) Fenced() []record.Offset {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.groups.Unfollowed()
+	return s.groups.Fenced()
 }
 
 // Mode returns whether a group has been told to pop a topic, if it has been told either way.

@@ -38,6 +38,26 @@ func TestResetHoldsAgainstStaleCommitsThroughKills(t *testing.T) {
 	wantOffset(t, member, end) // A reset that has been followed does not come back.
 }
 
+// One member may have followed the reset while another has yet to flush its old offset.
+func TestResetThatHasBeenFollowedStillHoldsThroughAKill(t *testing.T) {
+	t.Parallel()
+	const target = 7
+	g := startGroup(t, plan{})
+	prompt, slow := g.dial(1), g.dial(2)
+	end := int64(len(fill(prompt, "order")))
+	prompt.JoinConsumers(load.Group, topic, "*")
+	slow.JoinConsumers(load.Group, topic, "*")
+	slow.Do(wire.WriteOffset(load.Group, topic, 0, end))
+	prompt.Reset(wire.Reset{Group: load.Group, Topic: topic, Offset: target})
+	prompt.Pull(wire.Pull{Topic: topic, Group: load.Group, Offset: target, Max: 2})
+	prompt.Do(wire.WriteOffset(load.Group, topic, 0, target+2))
+
+	g.kill(0)
+	awaitWrite(t, slow)
+	slow.Notify(wire.WriteOffset(load.Group, topic, 0, end))
+	wantOffset(t, slow, target+2)
+}
+
 // A client that is told that its offset is out of range jumps to where it is sent.
 func TestSlaveWithNoMasterMovesNoConsumer(t *testing.T) {
 	t.Parallel()
