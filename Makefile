@@ -12,8 +12,8 @@ test: tools
 	go test ./...
 	go test -race $$(go list ./... | grep -v /test/)
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster ./test/optional/sql92
-	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./examples/shop/order ./examples/shop/payment
 	$(MAKE) demo DEMOFLAGS='-orders 300 -kills 3'
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./examples/shop/order ./examples/shop/payment
 	ESCROWMQ_TEST_JAVA=1 go test -count=1 -run '^TestJava' ./test/compat
 
 lint: $(LINTER)
