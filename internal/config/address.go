@@ -21,6 +21,8 @@ type Listener struct {
 	Host           string
 	Port           int // 0 picks a free one
 	AllowAnonymous bool
+
+	held chan net.Listener // from FixPort to the next Listen
 }
 
 func (l *Listener) parsers() map[string]parser {
@@ -47,6 +49,11 @@ func (l Listener) Resolve() (*net.TCPAddr, error) {
 
 // Listen opens the port that Resolve gives.
 func (l Listener) Listen() (net.Listener, error) {
+	select {
+	case listener := <-l.held:
+		return listener, nil
+	default:
+	}
 	address, err := l.Resolve()
 	if err != nil {
 		return nil, err
@@ -54,7 +61,7 @@ func (l Listener) Listen() (net.Listener, error) {
 	return net.ListenTCP("tcp", address)
 }
 
-// FixPort replaces the port 0 with one that is free now.
+// FixPort replaces the port 0 with a free one, which it holds until Listen so that nothing else is given it meanwhile.
 func (l *Listener) FixPort() error {
 	if _, err := l.Resolve(); err != nil || l.Port != 0 {
 		return err
@@ -63,8 +70,9 @@ func (l *Listener) FixPort() error {
 	if err != nil {
 		return err
 	}
-	l.Port = listener.Addr().(*net.TCPAddr).Port
-	return listener.Close()
+	l.Port, l.held = listener.Addr().(*net.TCPAddr).Port, make(chan net.Listener, 1)
+	l.held <- listener
+	return nil
 }
 
 func isLoopback(host string) bool {
