@@ -43,14 +43,17 @@ type process struct {
 }
 
 // Start runs the server and waits until it serves. If it exits instead, the error is an *ExitError.
-func (p *process) Start() error {
+func (p *process) Start() error { return p.StartContext(context.Background()) }
+
+// StartContext is Start, and kills the server if ctx ends before it serves.
+func (p *process) StartContext(ctx context.Context) error {
 	if p.Running() {
 		return fmt.Errorf("%s is running already", p.name)
 	}
 	if err := p.launch(); err != nil {
 		return fmt.Errorf("starting %s: %w", p.name, err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	err := Wait(ctx, func() error {
 		if !p.Running() {

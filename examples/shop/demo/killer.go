@@ -29,7 +29,7 @@ func (k *killer) after(ctx context.Context, order int) error {
 	case place == 0:
 		return k.recovered(ctx)
 	case place == k.stretch/2 && round < k.kills:
-		return k.kill(round, order)
+		return k.kill(ctx, round, order)
 	default:
 		return nil
 	}
@@ -43,7 +43,7 @@ func (k *killer) recovered(ctx context.Context) (err error) {
 	return err
 }
 
-func (k *killer) kill(round, order int) error {
+func (k *killer) kill(ctx context.Context, round, order int) error {
 	name, victim := "the order service", k.world.orders.Server
 	switch round % 3 {
 	case 1:
@@ -55,6 +55,6 @@ func (k *killer) kill(round, order int) error {
 	if err := victim.Kill(); err != nil {
 		return err
 	}
-	k.restarts.Go(victim.Start)
+	k.restarts.Go(func() error { return victim.StartContext(ctx) })
 	return nil
 }

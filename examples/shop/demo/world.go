@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -49,10 +50,10 @@ func startWorld(ctx context.Context, r *rig.Rig) (*world, error) {
 	if err := w.startBrokers(ctx); err != nil {
 		return nil, err
 	}
-	if w.orders, err = w.startService(filepath.Join(programs, "order"), events.OrdersGroup); err != nil {
+	if w.orders, err = w.startService(ctx, filepath.Join(programs, "order"), events.OrdersGroup); err != nil {
 		return nil, err
 	}
-	w.payments, err = w.startService(filepath.Join(programs, "payment"), events.PaymentsGroup)
+	w.payments, err = w.startService(ctx, filepath.Join(programs, "payment"), events.PaymentsGroup)
 	return w, err
 }
 
@@ -64,7 +65,7 @@ func buildServices(ctx context.Context) (string, error) {
 	}
 	dir := filepath.Join(root, "build", "shop")
 	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir+"/", "./examples/shop/order", "./examples/shop/payment")
-	build.Dir = root
+	build.Dir, build.Cancel = root, func() error { return build.Process.Signal(os.Interrupt) } // So that it cleans up.
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the services: %w:\n%s", err, output)
 	}
@@ -76,7 +77,7 @@ func (w *world) startBrokers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := nameServer.Start(); err != nil {
+	if err := nameServer.StartContext(ctx); err != nil {
 		return err
 	}
 	w.nameServer = nameServer.NameServerAddr
@@ -85,7 +86,7 @@ func (w *world) startBrokers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := broker.Start(); err != nil {
+		if err := broker.StartContext(ctx); err != nil {
 			return err
 		}
 		w.brokers = append(w.brokers, broker)
@@ -97,14 +98,14 @@ func (w *world) startBrokers(ctx context.Context) error {
 	return err
 }
 
-func (w *world) startService(program, database string) (s service, err error) {
+func (w *world) startService(ctx context.Context, program, database string) (s service, err error) {
 	if s.dsn, err = w.database.CreateDatabase(database); err != nil {
 		return s, err
 	}
 	if s.Server, s.address, err = w.rig.Program(program, "-listen", "ready on", "-nameserver", w.nameServer, "-dsn", s.dsn); err != nil {
 		return s, err
 	}
-	return s, s.Start()
+	return s, s.StartContext(ctx)
 }
 
 // master returns the master, once either slave could take over from it.
