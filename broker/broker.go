@@ -77,7 +77,7 @@ func newBroker(n *node, isMaster bool) *Broker {
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
 	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
 	b.checks.start(b.config, b.state)
-	b.offsets.start(b.state.Fenced())
+	b.offsets.start(b.state)
 	b.leases.start(b.state.Leases())
 	b.rates.turn()
 	b.lastSendAt.Store(b.now().UnixMilli())

@@ -22,6 +22,7 @@ type offsetKey struct {
 
 // recentOffsets are the offsets that the state may not have yet.
 type recentOffsets struct {
+	state   *state.State
 	logging sync.Mutex // held from reading the offsets to submitting them, so that the latest is logged last
 	mu      sync.Mutex
 	version uint64
@@ -29,9 +30,8 @@ type recentOffsets struct {
 	fences  map[offsetKey]*fence
 }
 
-func (o *recentOffsets) start(fenced []record.Offset) {
-	o.offsets, o.fences = map[offsetKey]recentOffset{}, map[offsetKey]*fence{}
-	o.fenceOff(fenced)
+func (o *recentOffsets) start(s *state.State) {
+	o.state, o.offsets, o.fences = s, map[offsetKey]recentOffset{}, map[offsetKey]*fence{}
 }
 
 type recentOffset struct {
@@ -45,6 +45,9 @@ func (b *Broker) readOffset(r request) error {
 	group, mayStartAtZero := header.Text("consumerGroup"), header.OptionalText("setZeroIfNotFound") != "false"
 	return b.answerOffset(r, header, func(q queue) (int64, error) {
 		if offset, known := b.groupOffset(group, q); known {
+			if b.sessions.Group(group).Member(r.from) != nil {
+				b.offsets.tell(offsetKey{group, q.number})
+			}
 			return offset, nil
 		}
 		from := b.consumerOf(r.from, group).From
@@ -91,10 +94,8 @@ func (b *Broker) writeOffset(r request) error {
 	if !q.exists() && r.to.Awaited() {
 		return b.errNoSuchTopic(q.name.Topic)
 	}
-	if r.to.Awaited() && b.sessions.Group(group).Member(r.from) == nil { // An operator's word replaces an earlier one.
-		b.offsets.lift(offsetKey{group, q.number})
-	}
-	if err := b.setOffset(group, q, offset); err != nil {
+	isOperators := r.to.Awaited() && b.sessions.Group(group).Member(r.from) == nil
+	if err := b.setOffset(group, q, offset, isOperators); err != nil {
 		return err
 	}
 	if b.promptStranger(r.from, group) { // No pull came first, so it is waiting for dead ones.
@@ -107,7 +108,8 @@ func (b *Broker) writeOffset(r request) error {
 	return nil
 }
 
-func (b *Broker) setOffset(group string, q queue, offset int64) error {
+// setOffset stores a consumer's offset if no fence is in its way. An operator's replaces the fence.
+func (b *Broker) setOffset(group string, q queue, offset int64, isOperators bool) error {
 	if offset < 0 || !q.exists() { // The stock Go client flushes -1 for a queue that it has not read.
 		return nil
 	}
@@ -117,13 +119,14 @@ func (b *Broker) setOffset(group string, q queue, offset int64) error {
 	key, o := offsetKey{group, q.number}, &b.offsets
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if _, pending := o.offsets[key]; !pending && b.state.HasOffset(group, q.number, offset) {
+	if isOperators {
+		delete(o.fences, key)
+	} else if f := o.fenceAt(key); f != nil && !f.covers(offset) {
 		return nil
 	}
-	if f := o.fences[key]; f != nil && !f.covers(offset) {
-		return nil
+	if _, pending := o.offsets[key]; pending || !b.state.HasOffset(group, q.number, offset) {
+		o.put(key, offset)
 	}
-	o.put(key, offset)
 	return nil
 }
 
@@ -143,7 +146,7 @@ func (b *Broker) logOffsetsThen(done func(error)) {
 
 	var r record.Offsets
 	o.mu.Lock()
-	o.liftLapsed(b.state)
+	o.liftLapsed()
 	version := o.version
 	for key, recent := range o.offsets {
 		r.Offsets = append(r.Offsets, record.Offset{Group: key.group, Queue: uint32(key.queue), Offset: recent.offset, Fenced: o.fences[key] != nil})

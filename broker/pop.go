@@ -2,11 +2,13 @@ package broker
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/topic"
 )
 
@@ -74,13 +76,18 @@ func (b *Broker) servePop(p *pop) error {
 	if err != nil {
 		return err
 	}
+	// What is taken for a consumer that has left, or that cannot be answered, would stay invisible for nothing.
 	selector, err := b.selectorFor(&p.pull)
+	hasLeft := p.wasMember && selector.member == nil
 	if err != nil {
 		return err
 	}
-
-	// What is taken for a consumer that has left, or that cannot be answered, would stay invisible for nothing.
-	hasLeft := p.wasMember && selector.member == nil
+	// A pop moves the whole group on, and only a member's can hand the others what they want.
+	differs := func(w session.Wish) bool { return w.Err == nil && w.Expression != p.own.Expression }
+	if selector.member == nil && !hasLeft && slices.ContainsFunc(b.sessions.Group(p.group).WishesFor(p.queue.Topic), differs) {
+		b.promptStranger(p.from, p.group)
+		return errUnknownMember(&p.pull)
+	}
 	var lapsesAt int64
 	if q.exists() && !hasLeft && !b.stopping.Load() {
 		taker := taker{Broker: b, p: p, selector: &selector, settings: settings}

@@ -24,8 +24,8 @@ func (b *Broker) publish(r request) error {
 
 	d := drafts.Get().(*draft)
 	defer drafts.Put(d)
-	sequence := record.Sequence{Stream: p.Stream, Number: p.Number}
-	d.from, d.encoded = r.from, record.Append(d.encoded[:0], &sequence)
+	sequence := &record.Sequence{Stream: p.Stream, Number: p.Number, Admitted: make([]bool, len(p.Messages))}
+	d.from, d.encoded = r.from, record.Append(d.encoded[:0], sequence)
 	results, now := make(protocol.Results, len(p.Messages)), b.now().UnixMilli()
 	hasHalves := false
 	for i, m := range p.Messages {
@@ -33,10 +33,10 @@ func (b *Broker) publish(r request) error {
 		d.send = protocol.SendRequest{Message: m, Group: p.Group, DefaultQueues: protocol.DefaultQueues, MaxRetries: -1}
 		if results[i].Refusal = protocol.AsRefusal(b.draftPublished(d)); results[i].Refusal == nil {
 			b.rates.add(groupTopic{topic: d.topic.Name}, 1)
-			sequence.Messages, hasHalves = sequence.Messages+1, hasHalves || d.record.IsHalf()
+			sequence.Admitted[i], hasHalves = true, hasHalves || d.record.IsHalf()
 		}
 	}
-	record.Append(d.encoded[:0], &sequence)
+	record.Append(d.encoded[:0], sequence) // Over itself, since its length has not changed.
 	b.lastSendAt.Store(now)
 
 	caller := r.caller
@@ -44,7 +44,7 @@ func (b *Broker) publish(r request) error {
 		for i := 0; hasHalves && i < len(outcomes); i++ {
 			b.checks.setSender(outcomes[i].Position, caller.from.ID)
 		}
-		b.published(caller, results, outcomes, err)
+		b.published(caller, sequence, results, outcomes, err)
 	})
 	return nil
 }
@@ -67,7 +67,7 @@ func (b *Broker) draftPublished(d *draft) (err error) {
 	return nil
 }
 
-func (b *Broker) published(c caller, results protocol.Results, outcomes []state.Outcome, err error) {
+func (b *Broker) published(c caller, sequence *record.Sequence, results protocol.Results, outcomes []state.Outcome, err error) {
 	if err != nil {
 		b.answer(c, unwritten(err))
 		return
@@ -77,13 +77,16 @@ func (b *Broker) published(c caller, results protocol.Results, outcomes []state.
 		return
 	}
 	for i := range results {
-		if results[i].Refusal == nil {
+		var o state.Outcome
+		if sequence.Admitted[i] {
 			outcomes = outcomes[1:]
-			o := &outcomes[0]
-			results[i] = protocol.Result{
-				Refusal: protocol.AsRefusal(unwritten(o.Err)), Position: o.Position, Offset: o.Offset, Due: o.Due, QueueID: o.QueueID,
-			}
+			o = outcomes[0]
+		} else if receipt, stored := b.state.Published(sequence, i); stored { // An earlier try was not refused.
+			o.Receipt = receipt
+		} else {
+			continue
 		}
+		results[i] = protocol.Result{Refusal: protocol.AsRefusal(unwritten(o.Err)), Position: o.Position, Offset: o.Offset, Due: o.Due, QueueID: o.QueueID}
 	}
 	succeedWithResults(c.to, results)
 }

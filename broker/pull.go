@@ -53,7 +53,7 @@ func (b *Broker) pull(r request) error {
 		return err
 	}
 	if flags&protocol.PullCommitsOffset != 0 {
-		if err := b.setOffset(group, q, commitOffset); err != nil {
+		if err := b.setOffset(group, q, commitOffset, false); err != nil {
 			return err
 		}
 	}
@@ -120,11 +120,14 @@ func (b *Broker) servePull(p *pull) error {
 	if err != nil {
 		return err
 	}
-	from, fence := b.offsets.follow(p.group, q, p.next)
+	fence, from, mustMove := b.offsets.follow(p.group, q, p.next)
+	if !mustMove {
+		from = p.next
+	}
 	if from = max(from, q.oldest); b.isMaster { // Anybody else may just be behind.
 		from = min(from, q.end)
 	}
-	if from != p.next {
+	if mustMove || from != p.next {
 		b.redirect(p, q, from)
 		return nil
 	}

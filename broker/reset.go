@@ -2,14 +2,20 @@ package broker
 
 import (
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/replica"
+	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/state"
 	"github.com/escrowmq/escrowmq/internal/topic"
 )
+
+// heedTime is how long consumers get to learn of a reset from a pull.
+const heedTime = 3 * time.Second
 
 // resetOrder says where to move a group in a topic.
 type resetOrder struct {
@@ -39,8 +45,9 @@ func (b *Broker) resetOffsets(r request) error {
 	}
 	if b.state.Consumer(order.group).Model == protocol.Broadcasting {
 		err = b.resetBroadcasters(order, table)
-	} else {
-		err = b.storeReset(reset)
+	} else if err = b.storeReset(reset); err == nil {
+		members := b.sessions.Group(order.group).Clients()
+		time.AfterFunc(heedTime, func() { b.interruptStuck(order, reset, members) })
 	}
 	if err == nil {
 		b.log.Info("offsets reset", "group", order.group, "topic", order.topic, "to", string(table), "client", r.from.Address)
@@ -107,16 +114,39 @@ func (b *Broker) storeReset(reset record.Reset) error {
 	return unwritten(err)
 }
 
+// interruptStuck tells members of the queues that nobody has pulled since a reset, as a consumer that is stuck on a message does not.
+// It is the last resort, since it stops all their work for 10 s.
+func (b *Broker) interruptStuck(order resetOrder, reset record.Reset, members []*session.Member) {
+	if pops, _ := b.state.Mode(order.group, order.topic); pops {
+		return
+	}
+	var table protocol.QueueTable
+	queues, _ := b.queuesOf(order.topic) // It may have been deleted since.
+	stuck := false
+	for _, o := range reset.Offsets.Offsets {
+		if i := slices.IndexFunc(queues, func(q queue) bool { return q.number == keyOf(o).queue }); i >= 0 && b.offsets.isUntold(o) {
+			table.Add(b.refTo(queues[i].name), o.Offset)
+			stuck = true
+		}
+	}
+	if stuck {
+		announceReset(order, table.Body(), members)
+	}
+}
+
 // resetBroadcasters can only tell the members that are there, since each keeps its own offsets.
 func (b *Broker) resetBroadcasters(order resetOrder, table []byte) error {
 	members := b.sessions.Group(order.group).Clients()
+	if announceReset(order, table, members); len(members) == 0 {
+		return protocol.Errorf(protocol.ConsumerOffline, "a broadcasting group can be reset only while it runs, and %s has no members", order.group)
+	}
+	return nil
+}
+
+func announceReset(order resetOrder, table []byte, members []*session.Member) {
 	for _, m := range members {
 		m.Session.Notify(remoting.NewRequest(protocol.OffsetsWereReset, table,
 			remoting.Text("topic", order.topic), remoting.Text("group", order.group),
 			remoting.Int("timestamp", order.time), remoting.Text("isForce", "true")))
 	}
-	if len(members) == 0 {
-		return protocol.Errorf(protocol.ConsumerOffline, "a broadcasting group can be reset only while it runs, and %s has no members", order.group)
-	}
-	return nil
 }

@@ -29,8 +29,9 @@ type popTurns struct {
 
 // popsInFlight is what the state does not show yet of a queue.
 type popsInFlight struct {
-	count atomic.Int32
-	next  int64 // where the last of them ends
+	count  atomic.Int32
+	missed atomic.Bool // by one of them, so that next is not where the group will be
+	next   int64       // where the last of them ends
 }
 
 func (b *Broker) turnsOf(p *pop) *popTurns {
@@ -92,7 +93,7 @@ func (t taker) look(q queue, inFlight *popsInFlight) (*record.Pop, popping.Offer
 	ref := record.PopRef{Group: t.p.group, Queue: uint32(q.number), At: t.now().UnixMilli()}
 	offer, started := t.state.Offer(ref, t.inOrder(), t.p.maxRecords)
 	switch {
-	case isBehind && (t.inOrder() || len(offer.Lapsed) > 0): // Those in flight wake this pop when they land.
+	case isBehind && (t.inOrder() || len(offer.Lapsed) > 0 || inFlight.missed.Load()): // Those in flight wake this pop when they land.
 		return nil, popping.Offer{}
 	case isBehind:
 		offer.Next, started = inFlight.next, true
@@ -131,9 +132,14 @@ func (t taker) take(q queue, r *record.Pop, offer popping.Offer, inFlight *popsI
 		urgency = replica.Lazy
 	}
 	inFlight.next = r.Next
-	inFlight.count.Add(1)
+	if inFlight.count.Add(1) == 1 {
+		inFlight.missed.Store(false)
+	}
 	t.replica.Submit(record.Append(reader.setAside[:0], r), urgency, func(outcomes []state.Outcome, err error) {
 		defer t.readers.Put(reader)
+		if err == nil && outcomes[0].Missed {
+			inFlight.missed.Store(true)
+		}
 		inFlight.count.Add(-1)
 		t.held.wake(q.name)
 		switch {
@@ -155,15 +161,16 @@ func (t taker) collectLapsed(reader *reader, q queue, r *record.Pop, lapsed []po
 	reader.wire, reader.setAside = reader.wire[:0], reader.setAside[:0]
 	slices.SortFunc(lapsed, popping.Delivery.Compare)
 	for _, d := range lapsed {
-		if d.Offset < q.oldest { // Retention has counted it as discarded.
+		var first int64
+		if first, reader.entries, err = t.state.Entries(q.number, max(d.Offset, q.oldest), 1, reader.entries); err != nil {
+			return err
+		}
+		if first != d.Offset || len(reader.entries) == 0 { // Retention has counted it as discarded.
 			r.Done = append(r.Done, d.Offset)
 			continue
 		}
-		if _, reader.entries, err = t.state.Entries(q.number, d.Offset, 1, reader.entries); err != nil {
-			return err
-		}
 		e := reader.entries[0]
-		if len(r.Again) > 0 && len(reader.wire)+int(e.Size) > t.p.maxBytes {
+		if len(r.Again) > 0 && len(reader.wire)+int(e.Size) > t.p.maxBytes || len(reader.setAside) > maxScanBytes {
 			return nil
 		}
 		m, err := reader.Message(e.Body, e.Size)
@@ -194,7 +201,7 @@ func (t taker) giveUpOn(m *record.Message, position int64, d popping.Delivery) *
 	if v != deliver && v != passOver {
 		return t.setAside(t.p.group, m, position, v)
 	}
-	if v == deliver && !d.Final && d.Failures() <= maxRetries(t.settings, t.p.maxRetries) {
+	if v == deliver && !d.Final && m.Reconsumes+d.Failures() <= maxRetries(t.settings, t.p.maxRetries) {
 		return nil
 	}
 	c := t.copyDelivery(t.p.group, m, position, deliver)

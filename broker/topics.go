@@ -37,6 +37,7 @@ func (b *Broker) deleteTopic(r request) error {
 	if err := header.Err(); err != nil {
 		return err
 	}
+	b.logOffsets() // They say whose consumers may outlast it.
 	outcomes, err := b.replica.Await(record.Append(nil, &change), replica.Synced)
 	if err != nil {
 		return unwritten(err)
@@ -118,7 +119,10 @@ func (b *Broker) ensureTopic(name string, queues int32) (*topic.Topic, error) {
 	if err := b.saveTopic(&record.Topic{Topic: settings, IfAbsent: true}); err != nil {
 		return nil, err
 	}
-	return b.state.Topic(name), nil
+	if t := b.state.Topic(name); t != nil {
+		return t, nil
+	}
+	return nil, protocol.Errorf(protocol.Unavailable, "the topic %s was deleted just as it was created", name)
 }
 
 // saveTopic returns once the topic is routable. It holds up its connection meanwhile, which

@@ -36,6 +36,14 @@ func (s *Streams) Get(id [2]uint64) *Stream {
 	return s.byID[id]
 }
 
+// Receipt returns that of a message of a publication, if that is its stream's last and has stored it.
+func (s *Streams) Receipt(id [2]uint64, number int64, index int) (Receipt, bool) {
+	if stream := s.byID[id]; stream != nil && stream.Number == number && index < len(stream.Receipts) {
+		return stream.Receipts[index], stream.Receipts[index] != Receipt{}
+	}
+	return Receipt{}, false
+}
+
 // Expire forgets the streams that have been silent for StreamLife.
 func (s *Streams) Expire(now int64) {
 	maps.DeleteFunc(s.byID, func(_ [2]uint64, stream *Stream) bool { return now-stream.At > StreamLife.Milliseconds() })

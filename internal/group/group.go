@@ -18,6 +18,7 @@ type group struct {
 	consumer  protocol.Consumer
 	settings  protocol.GroupSettings
 	modes     map[string]bool // by topic: whether to pop
+	outlasted map[string]bool // the deleted topics that it had offsets in, and whether retention waited for it there
 	offsets   map[consumequeue.ID]place
 	pops      map[consumequeue.ID]*pop.Queue // those with messages out
 	discarded int64
@@ -28,12 +29,14 @@ type group struct {
 // Table holds groups. The zero Table is empty. It is not safe for concurrent use.
 type Table struct {
 	groups map[string]*group
+	resets int64 // of all groups, and their deletions
 }
 
 func newGroup(name string) *group {
 	return &group{
 		consumer: protocol.Consumer{Group: name}, settings: protocol.GroupSettings{Group: name},
-		modes: map[string]bool{}, offsets: map[consumequeue.ID]place{}, pops: map[consumequeue.ID]*pop.Queue{},
+		modes: map[string]bool{}, outlasted: map[string]bool{},
+		offsets: map[consumequeue.ID]place{}, pops: map[consumequeue.ID]*pop.Queue{},
 	}
 }
 
@@ -43,7 +46,7 @@ func (t *Table) ensure(name string) *group {
 		if g = newGroup(strings.Clone(name)); t.groups == nil {
 			t.groups = map[string]*group{}
 		}
-		t.groups[g.consumer.Group] = g
+		t.groups[g.consumer.Group], g.resets = g, t.resets
 	}
 	g.deleted = false
 	return g
@@ -63,6 +66,7 @@ func (t *Table) Names() (names []string) {
 // ApplyDelete deletes a group.
 func (t *Table) ApplyDelete(r *record.DeleteGroup) {
 	old := t.groups[r.Group]
+	t.resets++
 	if delete(t.groups, r.Group); old == nil || !r.KeepOffsets || len(old.offsets) == 0 {
 		return
 	}
@@ -70,7 +74,7 @@ func (t *Table) ApplyDelete(r *record.DeleteGroup) {
 	for queue, at := range old.offsets {
 		g.offsets[queue] = place{offset: at.offset, released: true}
 	}
-	g.resets, g.deleted = old.resets, true
+	g.deleted = true
 }
 
 // Consumer returns a group's subscriptions, which must not be changed. An unknown group has none.
@@ -125,6 +129,11 @@ func (t *Table) ApplySettings(r *record.GroupSettings) { t.ensure(r.Group).setti
 
 // Code is the table's layout in a checkpoint.
 func (t *Table) Code(c *codec.Codec) {
+	codec.Int(c, &t.resets)
+	byTopic := func(topic *string, flag *bool) {
+		c.String(topic)
+		c.Bool(flag)
+	}
 	codec.Map(c, &t.groups, func(name *string, g **group) {
 		if c.Reading() {
 			*g = new(group)
@@ -147,9 +156,7 @@ func (t *Table) Code(c *codec.Codec) {
 			}
 			(*out).Code(c)
 		})
-		codec.Map(c, &(*g).modes, func(topic *string, pops *bool) {
-			c.String(topic)
-			c.Bool(pops)
-		})
+		codec.Map(c, &(*g).modes, byTopic)
+		codec.Map(c, &(*g).outlasted, byTopic)
 	})
 }

@@ -3,6 +3,7 @@ package group
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -57,42 +58,49 @@ func (t *Table) ApplyReset(r *record.Reset, topics *topic.Table) {
 	for _, o := range r.Offsets.Offsets {
 		if queue := consumequeue.ID(o.Queue); topics.Has(queue) {
 			g := t.ensure(o.Group)
-			g.offsets[queue], g.resets = place{offset: o.Offset, fenced: true}, g.resets+1
+			g.offsets[queue] = place{offset: o.Offset, fenced: true}
 			delete(g.pops, queue)
+			t.noteReset(g)
 		}
 	}
 }
 
-// Resets returns a number that grows whenever a group is reset.
+// Resets returns a number that changes whenever a group may have to consume anew what it has consumed before.
 func (t *Table) Resets(name string) int64 {
 	if g := t.groups[name]; g != nil {
 		return g.resets
 	}
-	return 0
+	return t.resets
 }
 
-// Fenced returns the offsets that have been reset, and that not all consumers may have followed.
-func (t *Table) Fenced() (offsets []record.Offset) {
-	for name, g := range t.groups {
-		for queue, at := range g.offsets {
-			if at.fenced {
-				offsets = append(offsets, record.Offset{Group: name, Queue: uint32(queue), Offset: at.offset})
-			}
-		}
+func (t *Table) noteReset(g *group) {
+	t.resets++
+	g.resets = t.resets
+}
+
+// Fence returns a group's offset in a queue, and whether some of its consumers may have yet to follow it there.
+func (t *Table) Fence(name string, queue consumequeue.ID) (offset int64, fenced bool) {
+	if g := t.groups[name]; g != nil {
+		return g.offsets[queue].offset, g.offsets[queue].fenced
 	}
-	return offsets
+	return 0, false
 }
 
 // StartIn puts the groups that read a topic at the beginning of some queues that it has just been given.
-// Asked later where to begin, a consumer might say "from last".
+// Asked later where to begin, a consumer might say "from last". One that has outlasted an earlier topic of the name would not even ask.
 func (t *Table) StartIn(name string, added []consumequeue.ID, topics *topic.Table) {
-	if len(added) == 0 || protocol.IsGroupTopic(name) { // Those are always read from their beginning.
+	if len(added) == 0 {
 		return
 	}
 	for _, g := range t.groups {
-		if held, reads := g.topics(topics)[name]; reads && g.consumer.Model != protocol.Broadcasting {
+		held, outlasted := g.outlasted[name]
+		reads := outlasted
+		if delete(g.outlasted, name); !outlasted && !protocol.IsGroupTopic(name) { // Those are always read from their beginning.
+			held, reads = g.topics(topics)[name]
+		}
+		if reads && g.consumer.Model != protocol.Broadcasting {
 			for _, queue := range added {
-				g.offsets[queue] = place{released: !held}
+				g.offsets[queue] = place{released: !held, fenced: outlasted}
 			}
 		}
 	}
@@ -102,9 +110,15 @@ func (t *Table) StartIn(name string, added []consumequeue.ID, topics *topic.Tabl
 func (t *Table) Forget(deleted *topic.Topic) {
 	for _, g := range t.groups {
 		for _, queue := range deleted.Queues {
+			if at, reads := g.offsets[queue]; reads && !g.deleted {
+				g.outlasted[deleted.Name] = g.outlasted[deleted.Name] || !at.released
+			}
 			delete(g.offsets, queue)
 			delete(g.pops, queue)
 		}
+	}
+	if name, isRetries := strings.CutPrefix(deleted.Name, protocol.RetryPrefix); isRetries && t.groups[name] != nil {
+		t.noteReset(t.groups[name]) // Its pending retries go too.
 	}
 }
 

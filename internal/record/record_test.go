@@ -29,7 +29,7 @@ var samples = []Record{
 	&Pop{PopRef: PopRef{"g", 1, 2}, Until: 3, InOrder: true, Starts: true, From: 40, Next: 50, Fresh: []int64{41}, Again: []int64{6, 7}, Done: []int64{8}},
 	&Ack{PopRef: PopRef{"g", 1, 2}, Offsets: []int64{3}},
 	&Hide{PopRef: PopRef{"g", 1, 2}, Offsets: []int64{3}, Until: 4, Excused: true, Final: true, Error: "e"},
-	&Sequence{Stream: [2]uint64{1, 2}, Number: 3, Messages: 4},
+	&Sequence{Stream: [2]uint64{1, 2}, Number: 3, Admitted: []bool{true, false}},
 	&Lease{Group: "g", Topic: "t", QueueID: 1, Client: "c", Ends: true},
 	&Reset{Offsets{Offsets: []Offset{{"g", 1, 2, false}}}},
 	&ConsumeMode{Group: "g", Topic: "t", Pop: true},

@@ -6,7 +6,7 @@ import "github.com/escrowmq/escrowmq/internal/codec"
 type Sequence struct {
 	Stream   [2]uint64
 	Number   int64
-	Messages uint32
+	Admitted []bool // for each message of the publication, whether it follows
 }
 
 // Type implements Record.
@@ -15,5 +15,5 @@ func (*Sequence) Type() Type { return TypeSequence }
 func (s *Sequence) code(c *codec.Codec) {
 	c.Hash128(&s.Stream)
 	codec.Int(c, &s.Number)
-	c.Hash32(&s.Messages) // Of a fixed width, so that the record can be written over once they are counted.
+	codec.Slice(c, &s.Admitted, func(admitted *bool, c *codec.Codec) { c.Bool(admitted) })
 }

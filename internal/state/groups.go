@@ -77,11 +77,11 @@ func (s *State) Resets(group string) int64 {
 	return s.groups.Resets(group)
 }
 
-// Fenced returns the offsets that have been reset, and that not all consumers may have followed.
-func (s *State) Fenced() []record.Offset {
+// Fence returns a group's offset in a queue, and whether some of its consumers may have yet to follow it there.
+func (s *State) Fence(group string, queue consumequeue.ID) (offset int64, fenced bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.groups.Fenced()
+	return s.groups.Fence(group, queue)
 }
 
 // Mode returns whether a group has been told to pop a topic, if it has been told either way.

@@ -1,7 +1,9 @@
 package compat
 
 import (
+	"context"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -98,4 +100,45 @@ func TestDeletedGroupKeepsItsDeadLetters(t *testing.T) {
 	s.bury("order-1")
 	s.client.Do(wire.Request(protocol.DeleteGroup, "groupName", s.group, "cleanOffset", true))
 	s.wantLetters(protocol.ListDeadLetters, protocol.DeadLetterQuery{}, "order-1")
+}
+
+func TestDeletingATopicThatSendsKeepCreating(t *testing.T) {
+	s := onOwnCluster(t, nil)
+	var senders sync.WaitGroup
+	ctx, stop := context.WithCancel(t.Context())
+	for range 4 {
+		sender := s.dial()
+		senders.Go(func() {
+			for ctx.Err() == nil {
+				sender.Call(s.message("order").Request())
+			}
+		})
+	}
+	for range 200 {
+		s.client.Do(wire.Request(protocol.DeleteTopic, "topic", s.topic))
+	}
+	stop()
+	senders.Wait()
+	s.client.Send(s.message("order"))
+}
+
+func TestConsumerThatOutlastsItsTopicReadsTheNextFromItsStart(t *testing.T) {
+	s := onOwnCluster(t, rig.Settings{"autoCreateTopicEnable": "false"})
+	s.fill(numbered("old", 5)...)
+	inbox := s.consumer(s.group, "*")
+	s.awaitGroupOffset(5)
+	s.client.Do(wire.Request(protocol.DeleteTopic, "topic", s.topic))
+	s.client.CreateTopic(s.topic, 1, protocol.PermReadWrite)
+	s.fill(numbered("new", 8)...)
+	s.wantConsumed(inbox, slices.Concat(numbered("new", 8), numbered("old", 5))...)
+}
+
+func TestMessageIsRetriedAgainOnceItsPendingRetryHasBeenDeleted(t *testing.T) {
+	s := onOwnCluster(t, nil)
+	position := s.client.Send(s.message("order")).Position
+	s.client.JoinConsumers(s.group, s.topic, "*")
+	s.client.Do(s.sendBack(position, 1))
+	s.client.Do(wire.Request(protocol.DeleteTopic, "topic", s.retryTopic()))
+	s.client.Do(s.sendBack(position, 1))
+	rig.Eventually(t, func() error { return atLeast("the retries", s.client.MaxOffset(s.retryTopic(), 0), 1) })
 }

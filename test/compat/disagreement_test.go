@@ -108,3 +108,16 @@ func TestMembersWithOneClientIDAreFlagged(t *testing.T) {
 	twin.Close()
 	s.client.AwaitNoFlags(s.group)
 }
+
+func TestPopWaitsForAHeartbeatWhileMembersDisagree(t *testing.T) {
+	s := onOwnCluster(t, nil)
+	s.dial().JoinConsumers(s.group, s.topic, "A")
+	s.dial().JoinConsumers(s.group, s.topic, "B")
+	s.fillTagged("B", "A")
+	s.restart((*rig.Server).Kill)
+	pop := wire.Pop{Topic: s.topic, Group: s.group, Filter: "A"}
+	want(t, "the code of a stranger's pop", s.client.Call(pop.Request()).Code, protocol.NoSubscription)
+	s.client.JoinConsumers(s.group, s.topic, "A")
+	s.wantPopped(pop, "[A]")
+	want(t, "the handoffs", s.client.Group(s.group).Handoffs, 1)
+}

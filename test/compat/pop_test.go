@@ -4,6 +4,7 @@ package compat
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -281,5 +282,23 @@ func TestPopGoesOnAfterARestart(t *testing.T) {
 				want(t, "the group's offset", s.groupOffset(), 3)
 			}
 		})
+	}
+}
+
+func TestManyLargeDeadLettersAreMadeAFewAtATime(t *testing.T) {
+	const count = 24
+	s := onOwnCluster(t, nil)
+	s.fill(slices.Repeat([]string{strings.Repeat("x", 1<<20)}, count)...)
+	for _, d := range s.client.AwaitPop(s.pop(), count) {
+		s.client.Do(d.Hide(0))
+	}
+	s.client.Call(wire.With(s.pop().Request(), "batch", 1024, "maxRetries", 0))
+	mostAtOnce, atOnce := 0, map[int64]int{}
+	for _, m := range s.client.Read(wire.Pull{Topic: s.deadLetterTopic()}) {
+		atOnce[m.StoredAt]++
+		mostAtOnce = max(mostAtOnce, atOnce[m.StoredAt])
+	}
+	if s.awaitDeadLetters(count); mostAtOnce > 5 {
+		t.Fatalf("%d MiB of dead letters went into one entry", mostAtOnce)
 	}
 }

@@ -3,9 +3,13 @@ package compat
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/apache/rocketmq-client-go/v2/consumer"
+	"github.com/apache/rocketmq-client-go/v2/primitive"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/rig"
@@ -185,4 +189,22 @@ func TestOperatorsOffsetOverridesAReset(t *testing.T) {
 	s.dial().Do(wire.WriteOffset(s.group, s.topic, 0, 7))
 	want(t, "the group's offset", s.groupOffset(), 7)
 	want(t, "the code of a pull from there", s.client.Pull(wire.Pull{Topic: s.topic, Group: s.group, Offset: 7}).Code, protocol.Success)
+}
+
+// The consumer has fetched all of a short queue, so its next pull is from the target. On a long one it has stopped pulling.
+func TestResetFreesAConsumerThatIsStuckOnAMessage(t *testing.T) {
+	for _, backlog := range []int{20, 1500} {
+		t.Run(fmt.Sprint(backlog), func(t *testing.T) {
+			s := onOwnCluster(t, nil)
+			s.fill(numbered("order", backlog)...)
+			isPoison := func(m *primitive.MessageExt) bool { return m.QueueOffset == 0 }
+			inbox := s.subscribe(s.group, stock.Subscription{Orderly: true, Fails: isPoison},
+				consumer.WithMaxReconsumeTimes(1<<30), consumer.WithSuspendCurrentQueueTimeMillis(100*time.Millisecond))
+			rig.Eventually(t, func() error { return atLeast("the attempts", len(inbox.Messages()), 5) })
+			s.client.Reset(s.resetToTime(wire.End))
+			s.fill("after")
+			s.awaitGroupOffset(int64(backlog) + 1)
+			want(t, "what was delivered", fmt.Sprint(slices.Compact(inbox.Bodies())), fmt.Sprint([]string{"after", numbered("order", 1)[0]}))
+		})
+	}
 }

@@ -49,7 +49,7 @@ func TestResetThatHasBeenFollowedStillHoldsThroughAKill(t *testing.T) {
 	slow.JoinConsumers(load.Group, topic, "*")
 	slow.Do(wire.WriteOffset(load.Group, topic, 0, end))
 	prompt.Reset(wire.Reset{Group: load.Group, Topic: topic, Offset: target})
-	prompt.Pull(wire.Pull{Topic: topic, Group: load.Group, Offset: target, Max: 2})
+	prompt.Pull(wire.Pull{Topic: topic, Group: load.Group, Offset: prompt.GroupOffset(load.Group, topic, 0), Max: 2})
 	prompt.Do(wire.WriteOffset(load.Group, topic, 0, target+2))
 
 	g.kill(0)

@@ -40,6 +40,7 @@ type clients struct {
 	consumed map[history.Place]history.Entry
 	observed []history.Entry // by senders or consumers
 
+	publisher publisher
 	poppers
 	grants      []grant
 	leasesEnded map[record.Lease]int
@@ -72,7 +73,7 @@ func (w *world) act() {
 	}
 	if !w.asyncFlush || w.brokers > 2 { // Under ASYNC_FLUSH, offsets go backwards and jump, and contents could not be pieced together.
 		actions = append(actions, w.retain)
-		sideline := []func(){w.pop, w.pop, w.answerPops, w.answerPops, w.resetPoppers, w.contest}
+		sideline := []func(){w.pop, w.pop, w.answerPops, w.answerPops, w.resetPoppers, w.contest, w.publish}
 		sideline[w.random.IntN(len(sideline))]()
 	}
 	actions[w.random.IntN(len(actions))]()

@@ -47,7 +47,7 @@ func forEachSeed(t *testing.T, setups []setup, mustHappen []string, run func(*wo
 
 var onAnyBroker = []string{
 	"sends", "commits", "rollbacks", "timers", "dead letters", "cuts", "power cuts",
-	"redeliveries", "missed pops and acks", "resets", "leases", "lookups before the base",
+	"redeliveries", "missed pops and acks", "resets", "leases", "lookups before the base", "repeated publications",
 }
 
 func TestALoneBroker(t *testing.T) {

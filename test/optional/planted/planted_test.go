@@ -35,7 +35,10 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 		"TestGroups", "internal/state/checkpoint.go", "s.leases.Code(c)", "",
 	},
 	"a reset leaves messages out": {
-		"TestALoneBroker", "internal/group/offsets.go", "g.resets+1\n\t\t\tdelete(g.pops, queue)", "g.resets+1",
+		"TestALoneBroker", "internal/group/offsets.go", "delete(g.pops, queue)\n\t\t\tt.noteReset(g)", "t.noteReset(g)",
+	},
+	"a checkpoint forgets the producers' streams": {
+		"TestGroups", "internal/state/checkpoint.go", "s.streams.Code(c)", "",
 	},
 	"a lookup misses bodies from before the base": {
 		"TestALoneBroker", "internal/state/lookup.go", "min(first, span.reach)", "min(first, span.base)",
