@@ -63,6 +63,9 @@ func forChecker(settings *mysql.Config) *mysql.Config {
 
 // check is the DB's Check. It does not answer for another database, whose rows it would only fail to find.
 func (db *DB) check(ctx context.Context, property func(name string) string) (client.Verdict, error) {
+	if property(IntroductionProperty) != "" && property(referenceProperty) == "" {
+		return client.Rollback, nil
+	}
 	k, ours := db.keyOf(property(referenceProperty))
 	if !ours {
 		return client.Unknown, fmt.Errorf("the half was not sent from this database: does another service use the producer group %s?", db.config.Group)
@@ -79,6 +82,9 @@ func (db *DB) outcomeOf(ctx context.Context, k key) (client.Verdict, error) {
 		query := fmt.Sprintf("SELECT committed FROM escrowmq_outbox WHERE sender = %s AND id = %s FOR UPDATE", literal(db.config.Group), literal(k[:]))
 		err = db.checker.QueryRowContext(ctx, query).Scan(&committed)
 	}
+	if err == nil && committed {
+		err = db.awaitSync(ctx)
+	}
 	switch {
 	case err != nil:
 		return client.Unknown, err
@@ -87,6 +93,13 @@ func (db *DB) outcomeOf(ctx context.Context, k key) (client.Verdict, error) {
 	default:
 		return client.Rollback, nil
 	}
+}
+
+// awaitSync returns when the commits that have been seen would survive a crash. InnoDB can release a transaction's
+// locks before its log is synced, but a later write is synced after it. This one is a row that nobody asks about.
+func (db *DB) awaitSync(ctx context.Context) error {
+	_, err := db.checker.ExecContext(ctx, db.insertOutcome(newKey(time.Now()), false))
+	return err
 }
 
 // resolve is outcomeOf for the sender itself.

@@ -65,7 +65,7 @@ type DB struct {
 	checker *sql.DB
 	id      string // of the database
 	outlet  Outlet
-	brokers sync.Map // the broker groups that the database is known to have on record
+	brokers sync.Map // of the time.Time at which each broker group was last put on record
 	closers []func(context.Context) error
 }
 

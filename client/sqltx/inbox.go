@@ -42,16 +42,19 @@ func (db *DB) Once(ctx context.Context, scope, key string, do func(tx *Tx) error
 	id := sha256.Sum256(fmt.Appendf(nil, "%d %s%s", len(scope), scope, key))
 	insert := fmt.Sprintf("INSERT INTO escrowmq_inbox VALUES (%s, UTC_TIMESTAMP() + INTERVAL %d SECOND)",
 		literal(id[:16]), int64(math.Ceil(db.config.InboxAge.Seconds())))
-	seen := false
-	err := db.Run(ctx, func(tx *Tx) error {
-		_, err := tx.ExecContext(ctx, insert)
-		if seen = failedWith(err, errDuplicateKey); err != nil {
+	for {
+		var refusal error
+		err := db.Run(ctx, func(tx *Tx) error {
+			if _, refusal = tx.ExecContext(ctx, insert); refusal != nil {
+				return refusal
+			}
+			return do(tx)
+		})
+		switch {
+		case failedWith(refusal, errDuplicateKey):
+			return db.awaitSync(ctx)
+		case !failedWith(refusal, errDeadlock): // Duplicates that wait for one that rolls back deadlock, and one of them goes on.
 			return err
 		}
-		return do(tx)
-	})
-	if seen {
-		return nil
 	}
-	return err
 }

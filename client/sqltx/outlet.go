@@ -6,6 +6,9 @@ import (
 	"github.com/escrowmq/escrowmq/client"
 )
 
+// IntroductionProperty marks a half that an Outlet sends only to make itself known to a broker. A Check rolls it back.
+const IntroductionProperty = "SQLTX_INTRODUCTION"
+
 // Outlet is the way by which a DB's messages reach the brokers.
 type Outlet interface {
 	// Transact stores messages as halves, calls local with the broker groups that have them, and passes its verdict on.

@@ -1,8 +1,8 @@
 package sqltx
 
 import (
-	"bytes"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,12 +10,10 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
-
-	"github.com/escrowmq/escrowmq/client/admin"
 )
 
 // purgeRows is how many rows one statement deletes.
-const purgeRows = 2000
+const purgeRows = 500
 
 // startPurges returns the function that stops them.
 func (db *DB) startPurges(schedule cron.Schedule) (stop func(context.Context) error) {
@@ -49,7 +47,12 @@ func repeatWhileFull(ctx context.Context, purge func(context.Context) (int64, er
 }
 
 func (db *DB) purgeInbox(ctx context.Context) (int64, error) {
-	return db.delete(ctx, fmt.Sprintf("DELETE FROM escrowmq_inbox WHERE expires_at < UTC_TIMESTAMP() ORDER BY expires_at LIMIT %d", purgeRows))
+	const expired = "expires_at < UTC_TIMESTAMP()"
+	ids, err := db.column(ctx, fmt.Sprintf("SELECT id FROM escrowmq_inbox WHERE %s LIMIT %d", expired, purgeRows))
+	if err != nil {
+		return 0, err
+	}
+	return db.deleteRows(ctx, "escrowmq_inbox", expired, ids)
 }
 
 // purgeOutbox trusts no clock. It first sees rows committed, by when their halves were
@@ -64,59 +67,20 @@ func (db *DB) purgeOutbox(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	keys = slices.DeleteFunc(keys, func(k string) bool { return k >= string(limit[:]) })
-	if len(keys) == 0 {
+	return db.deleteRows(ctx, "escrowmq_outbox", "sender = "+sender, keys)
+}
+
+// deleteRows joins, so that the server goes to each row by its key. With IN it
+// may scan, and so wait for open transactions and hold up new ones meanwhile.
+func (db *DB) deleteRows(ctx context.Context, table, condition string, ids []string) (int64, error) {
+	if len(ids) == 0 {
 		return 0, nil
 	}
-	for i := range keys {
-		keys[i] = literal(keys[i])
+	for i := range ids {
+		ids[i] = literal(ids[i])
 	}
-	return db.delete(ctx, fmt.Sprintf("DELETE FROM escrowmq_outbox WHERE sender = %s AND id IN (%s)", sender, strings.Join(keys, ",")))
-}
-
-// recordBrokers notes, before a COMMIT, where the group has halves. NameServers forget a broker group that is down, and this does not.
-func (db *DB) recordBrokers(ctx context.Context, brokers []string) error {
-	for _, broker := range brokers {
-		if _, known := db.brokers.Load(broker); known {
-			continue
-		}
-		insert := fmt.Sprintf("INSERT INTO escrowmq_brokers VALUES (%s, %s)", literal(db.config.Group), literal(broker))
-		if _, err := db.checker.ExecContext(ctx, insert); err != nil && !failedWith(err, errDuplicateKey) {
-			return err
-		}
-		db.brokers.Store(broker, nil)
-	}
-	return nil
-}
-
-// oldestOpenKey returns the lowest key that an open half has, or limit. It fails unless every broker group on record has answered.
-func (db *DB) oldestOpenKey(ctx context.Context, limit key) (key, error) {
-	brokers, err := db.column(ctx, "SELECT broker FROM escrowmq_brokers WHERE sender = "+literal(db.config.Group))
-	if err != nil {
-		return limit, err
-	}
-	cluster, err := admin.New(admin.Config{NameServers: db.client.Config().NameServers})
-	if err != nil {
-		return limit, err
-	}
-	for _, broker := range brokers {
-		err := cluster.OpenHalves(ctx, broker, db.config.Group, func(half admin.OpenHalf) error {
-			if k, ours := db.keyOf(half.Properties[referenceProperty]); ours && bytes.Compare(k[:], limit[:]) < 0 {
-				limit = k
-			}
-			return nil
-		})
-		if errors.Is(err, admin.ErrRetired) {
-			db.brokers.Delete(broker)
-			_, err = db.delete(ctx, fmt.Sprintf("DELETE FROM escrowmq_brokers WHERE sender = %s AND broker = %s", literal(db.config.Group), literal(broker)))
-		}
-		if err != nil {
-			return limit, fmt.Errorf("%s may have open halves (if it is gone for good, delete it from escrowmq_brokers): %w", broker, err)
-		}
-	}
-	return limit, nil
-}
-
-func (db *DB) delete(ctx context.Context, statement string) (int64, error) {
+	statement := fmt.Sprintf("DELETE %s FROM (SELECT %s AS wanted) AS ids STRAIGHT_JOIN %[1]s FORCE INDEX (PRIMARY) ON id = wanted WHERE %[3]s",
+		table, strings.Join(ids, " AS wanted UNION ALL SELECT "), condition)
 	result, err := db.checker.ExecContext(ctx, statement)
 	if err != nil {
 		return 0, err
@@ -124,8 +88,14 @@ func (db *DB) delete(ctx context.Context, statement string) (int64, error) {
 	return result.RowsAffected()
 }
 
+// column reads in a transaction, so that it sees just what is committed, whatever the session's isolation, and not on a replica.
 func (db *DB) column(ctx context.Context, query string) (values []string, err error) {
-	rows, err := db.checker.QueryContext(ctx, query)
+	tx, err := db.checker.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Rollback() //nolint:errcheck // It has only read.
+	rows, err := tx.QueryContext(ctx, query)
 	if err != nil {
 		return nil, err
 	}

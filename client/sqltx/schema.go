@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -25,8 +26,9 @@ CREATE TABLE IF NOT EXISTS escrowmq_inbox (
 	KEY (expires_at)
 ) ENGINE = InnoDB;
 CREATE TABLE IF NOT EXISTS escrowmq_brokers (
-	sender VARBINARY(255) NOT NULL,
-	broker VARBINARY(255) NOT NULL,
+	sender  VARBINARY(255) NOT NULL,
+	broker  VARBINARY(255) NOT NULL,
+	used_at DATETIME NOT NULL,
 	PRIMARY KEY (sender, broker)
 ) ENGINE = InnoDB;
 CREATE TABLE IF NOT EXISTS escrowmq_database (
@@ -40,13 +42,16 @@ const schemaVersion = 1
 
 // MySQL's error numbers.
 const (
-	errDuplicateKey = 1062
-	errNoSuchTable  = 1146
+	errRecordChanged = 1020
+	errDuplicateKey  = 1062
+	errNoSuchTable   = 1146
+	errLockTableFull = 1206
+	errDeadlock      = 1213
 )
 
-func failedWith(err error, number uint16) bool {
+func failedWith(err error, numbers ...uint16) bool {
 	failure, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && failure.Number == number
+	return ok && slices.Contains(numbers, failure.Number)
 }
 
 // literal returns bytes as SQL. A statement without parameters takes one round trip, and one with them two.
@@ -76,9 +81,27 @@ func (db *DB) prepareSchema(ctx context.Context) error {
 	if err == nil && poolsID != db.id || errors.Is(err, sql.ErrNoRows) || failedWith(err, errNoSuchTable) {
 		return errors.New("the Pool and the DSN reach different databases")
 	}
+	if err != nil {
+		return fmt.Errorf("cannot use the Pool: %w", err)
+	}
+	return db.inspect(ctx)
+}
+
+// inspect finds now what would otherwise show only after a crash.
+func (db *DB) inspect(ctx context.Context) error {
+	for _, table := range []string{"escrowmq_outbox", "escrowmq_inbox", "escrowmq_brokers"} {
+		if _, err := db.checker.ExecContext(ctx, "DELETE FROM "+table+" WHERE FALSE"); err != nil {
+			return fmt.Errorf("cannot use the tables of sqltx.Schema: %w", err)
+		}
+		var engine string
+		query := "SELECT engine FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = '" + table + "'"
+		if db.checker.QueryRowContext(ctx, query).Scan(&engine) == nil && engine != "InnoDB" {
+			return fmt.Errorf("the table %s must use InnoDB, not %s", table, engine)
+		}
+	}
 	var flush int
-	if err == nil && db.checker.QueryRowContext(ctx, "SELECT @@innodb_flush_log_at_trx_commit").Scan(&flush) == nil && flush%2 == 0 {
+	if db.checker.QueryRowContext(ctx, "SELECT @@innodb_flush_log_at_trx_commit").Scan(&flush) == nil && flush%2 == 0 {
 		db.log.Warn("innodb_flush_log_at_trx_commit is not 1: a crash of the database can undo a transaction whose messages were delivered")
 	}
-	return err
+	return nil
 }

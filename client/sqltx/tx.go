@@ -1,6 +1,7 @@
 package sqltx
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -24,6 +25,7 @@ type Tx struct {
 	mu       sync.Mutex
 	messages []client.Message
 	ended    bool
+	undone   error // why the server has rolled it back
 }
 
 var errNotYours = errors.New("sqltx ends the transaction: return nil to commit it, or an error to roll it back")
@@ -53,15 +55,16 @@ func (tx *Tx) Publish(messages ...client.Message) {
 // transaction. One that falls due just as the transaction commits may still be delivered.
 func (tx *Tx) CancelDelayed(topic, key string) { tx.Publish(client.Cancellation(topic, key)) }
 
-func (tx *Tx) end() []client.Message {
+func (tx *Tx) end() (_ []client.Message, undone error) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	tx.ended = true
-	return tx.messages
+	return tx.messages, tx.undone
 }
 
 // Run runs do in a transaction, which it commits if do returns nil. What do has published is delivered if and only if it commits.
-// do must return the error of any statement that has failed with a deadlock, since MySQL has then rolled back all before it.
+// A deadlock fails the transaction. do must return one that it gets from a [sql.Stmt] or while reading rows, which a Tx does not see.
+// It must run no statement that ends a transaction, as DDL does. A COMMIT that is under way is awaited even if ctx ends.
 func (db *DB) Run(ctx context.Context, do func(tx *Tx) error) error {
 	begun, err := db.pool.BeginTx(ctx, &sql.TxOptions{Isolation: db.config.Isolation})
 	if err != nil {
@@ -70,15 +73,12 @@ func (db *DB) Run(ctx context.Context, do func(tx *Tx) error) error {
 	defer begun.Rollback() //nolint:errcheck // After a commit it does nothing, and the server rolls back a connection that is lost.
 	tx := &Tx{Tx: begun}
 	err = do(tx)
-	messages := tx.end()
-	switch {
-	case err != nil:
+	messages, undone := tx.end()
+	if err = cmp.Or(err, undone, ctx.Err()); err != nil {
 		return err
-	case len(messages) > 0:
-		return db.commitWith(ctx, begun, messages)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	if len(messages) > 0 {
+		return db.commitWith(ctx, begun, messages)
 	}
 	if err := begun.Commit(); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnknown, err)
@@ -107,6 +107,8 @@ func (db *DB) commitWith(ctx context.Context, tx *sql.Tx, messages []client.Mess
 		switch verdict = db.resolve(ctx, key, began); verdict {
 		case client.Commit:
 			failure = nil
+		case client.Rollback:
+			failure = cmp.Or(ctx.Err(), failure) // Which says more than sql.ErrTxDone.
 		case client.Unknown:
 			failure = fmt.Errorf("%w: %w", ErrUnknown, failure)
 		}

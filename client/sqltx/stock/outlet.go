@@ -96,7 +96,9 @@ func (o *outlet) introduce(ctx context.Context) error {
 	masters, failure := o.admin.Masters(ctx, protocol.TraceTopic)
 	reached := false
 	for _, m := range masters {
-		err := o.send(ctx, directed(primitive.NewMessage(protocol.TraceTopic, nil), m.Name), func(string) client.Verdict { return client.Rollback })
+		introduction := primitive.NewMessage(protocol.TraceTopic, nil)
+		introduction.WithProperty(sqltx.IntroductionProperty, "true")
+		err := o.send(ctx, directed(introduction, m.Name), func(string) client.Verdict { return client.Rollback })
 		reached, failure = reached || err == nil, errors.Join(failure, err)
 	}
 	if reached {
@@ -134,12 +136,17 @@ func (o *outlet) Transact(ctx context.Context, messages []client.Message, local 
 }
 
 // convert puts the cancellations first, one for each broker group, so that none takes in a delayed message of its own transaction.
+// Delayed messages are due in the order of their sends. The rest are queued as they are committed, innermost first, so they go in reverse.
 func (o *outlet) convert(ctx context.Context, messages []client.Message) ([]*primitive.Message, error) {
-	var cancellations, others []*primitive.Message
+	var cancellations, delayed, prompt []*primitive.Message
+	now := time.Now()
 	for _, m := range messages {
 		properties, err := o.mq.WireProperties(ctx, &m)
 		if err != nil {
 			return nil, err
+		}
+		if properties[primitive.PropertyMsgType] == "reply" { // The client would send it as one, past the transaction.
+			return nil, errors.New("a message that is a reply cannot be in a transaction")
 		}
 		build := func() *primitive.Message {
 			built := primitive.NewMessage(m.Topic, m.Body).WithShardingKey(cmp.Or(m.OrderKey, m.DedupKey))
@@ -148,8 +155,12 @@ func (o *outlet) convert(ctx context.Context, messages []client.Message) ([]*pri
 			}
 			return built
 		}
-		if !m.IsCancellation() {
-			others = append(others, build())
+		switch {
+		case !m.IsCancellation() && (m.Delay > 0 || m.DelayLevel > 0 || m.DeliverAt.After(now)):
+			delayed = append(delayed, build())
+			continue
+		case !m.IsCancellation():
+			prompt = append(prompt, build())
 			continue
 		}
 		masters, err := o.admin.MastersOrMissing(ctx, m.Topic)
@@ -163,7 +174,8 @@ func (o *outlet) convert(ctx context.Context, messages []client.Message) ([]*pri
 			cancellations = append(cancellations, directed(build(), master.Name))
 		}
 	}
-	return append(cancellations, others...), nil
+	slices.Reverse(prompt)
+	return slices.Concat(cancellations, delayed, prompt), nil
 }
 
 // send stores a half and has then decide it. It returns an error only if it has not called that.
@@ -197,9 +209,6 @@ func (o *outlet) ExecuteLocalTransaction(m *primitive.Message) primitive.LocalTr
 
 // CheckLocalTransaction implements primitive.TransactionListener.
 func (o *outlet) CheckLocalTransaction(m *primitive.MessageExt) primitive.LocalTransactionState {
-	if m.Topic == protocol.TraceTopic { // An introduction whose rollback was lost.
-		return primitive.RollbackMessageState
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
 	defer cancel()
 	verdict, err := o.check(ctx, m.GetProperty)
