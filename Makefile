@@ -12,6 +12,7 @@ test: tools
 	go test ./...
 	go test -race $$(go list ./... | grep -v /test/)
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster ./test/optional/sql92
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/mysql
 	$(MAKE) demo DEMOFLAGS='-orders 300 -kills 3'
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./examples/shop/order ./examples/shop/payment
 	ESCROWMQ_TEST_JAVA=1 go test -count=1 -run '^TestJava' ./test/compat
@@ -36,9 +37,9 @@ demo:
 	test/rig/need.sh mariadb-install-db
 	go run ./examples/shop/demo $(DEMOFLAGS)
 
-# What running Apache RocketMQ and its Java clients takes.
+# What running Apache RocketMQ, its Java clients and MariaDB takes.
 tools:
-	test/rig/need.sh java javac mvn ip
+	test/rig/need.sh java javac mvn ip mariadb-install-db
 	test/rig/rocketmq/install.sh
 	test/java/install.sh
 	go mod download
