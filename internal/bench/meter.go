@@ -14,9 +14,9 @@ const longestLatency = time.Minute
 // Meter counts and times what a load completes. It is safe for concurrent use.
 type Meter struct {
 	mu        sync.Mutex
-	messages  int64
 	refusals  int64
 	latencies *hdrhistogram.Histogram // in nanoseconds
+	messages  atomic.Int64
 	early     atomic.Int64
 }
 
@@ -27,9 +27,9 @@ func newMeter() *Meter {
 
 // Record notes one operation that took latency and completed some messages.
 func (m *Meter) Record(messages int, latency time.Duration) {
+	m.Count(messages)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.messages += int64(messages)
 	_ = m.latencies.RecordValue(int64(min(latency, longestLatency))) // Fails only out of range.
 }
 
@@ -42,11 +42,7 @@ func (m *Meter) Arrived(lateness time.Duration) {
 }
 
 // Count notes messages that have no latency to speak of.
-func (m *Meter) Count(messages int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.messages += int64(messages)
-}
+func (m *Meter) Count(messages int) { m.messages.Add(int64(messages)) }
 
 // Refused notes a request that the broker turned away as busy.
 func (m *Meter) Refused() {
@@ -58,7 +54,7 @@ func (m *Meter) Refused() {
 func (m *Meter) totals() (messages, refusals int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.messages, m.refusals
+	return m.messages.Load(), m.refusals
 }
 
 func (m *Meter) forgetLatencies() {

@@ -17,16 +17,40 @@ import (
 // stallTime is short enough for a missing message to be noticed within one measurement.
 const stallTime = 5 * time.Second
 
-// stockConsumer is a stock push consumer with default settings, or an orderly one, catching up on a backlog.
-// Whenever it has, a consumer of a new group starts over. It needs a topic that holds only the backlog.
+// stockConsumer is a stock push consumer with default settings, or an orderly one.
 func stockConsumer(orderly bool) bench.Workload {
+	return passes(orderly, func(topic *bench.Topic, p *pass) (stop func() error, err error) {
+		c, err := stock.NameServers(topic.NameServers).NewPushConsumer(
+			"pass-"+stock.InstanceName(), consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset), consumer.WithConsumerOrder(orderly))
+		if err != nil {
+			return nil, err
+		}
+		err = c.Subscribe(topic.Topic, consumer.MessageSelector{}, func(_ context.Context, batch ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
+			for _, m := range batch {
+				p.arrived(m.Queue.QueueId, m.QueueOffset)
+			}
+			return consumer.ConsumeSuccess, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		return c.Shutdown, c.Start()
+	})
+}
+
+// passes is a consumer catching up on a backlog. Whenever it has, one of a new group starts over. It needs a topic that holds only the backlog.
+func passes(orderly bool, start func(*bench.Topic, *pass) (stop func() error, err error)) bench.Workload {
 	return func(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
 		backlog, err := topic.Backlog(ctx)
 		return bench.Load{Run: func(ctx context.Context, meter *bench.Meter) error {
 			for ctx.Err() == nil {
 				p := newPass(backlog, meter)
 				p.orderly = orderly
-				if err := p.run(ctx, topic); err != nil {
+				stop, err := start(topic, p)
+				if err != nil {
+					return err
+				}
+				if err := errors.Join(p.wait(ctx), stop()); err != nil {
 					return err
 				}
 			}
@@ -54,21 +78,6 @@ func newPass(backlog []bench.Span, meter *bench.Meter) *pass {
 	return p
 }
 
-func (p *pass) run(ctx context.Context, topic *bench.Topic) error {
-	c, err := stock.NameServers(topic.NameServers).NewPushConsumer(
-		"pass-"+stock.InstanceName(), consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset), consumer.WithConsumerOrder(p.orderly))
-	if err != nil {
-		return err
-	}
-	if err := c.Subscribe(topic.Topic, consumer.MessageSelector{}, p.consume); err != nil {
-		return err
-	}
-	if err := c.Start(); err != nil {
-		return err
-	}
-	return errors.Join(p.wait(ctx), c.Shutdown())
-}
-
 // wait returns at the end of the pass or of ctx, or once the consumer has stalled.
 func (p *pass) wait(ctx context.Context) error {
 	for {
@@ -86,21 +95,16 @@ func (p *pass) wait(ctx context.Context) error {
 	}
 }
 
-func (p *pass) consume(_ context.Context, messages ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
-	for _, m := range messages {
-		queue := m.Queue.QueueId
-		i := m.QueueOffset - p.backlog[queue].First
-		switch {
-		case i < 0 || i >= p.backlog[queue].Len() || p.seen[queue][i].Swap(true):
-			p.end(fmt.Errorf("offset %d of queue %d arrived twice, or was never sent", m.QueueOffset, queue))
-		case p.orderly && i > 0 && !p.seen[queue][i-1].Load():
-			p.end(fmt.Errorf("offset %d of queue %d arrived out of order", m.QueueOffset, queue))
-		case p.left.Add(-1) == 0:
-			p.end(nil)
-		}
+func (p *pass) arrived(queue int, offset int64) {
+	switch i := offset - p.backlog[queue].First; {
+	case i < 0 || i >= p.backlog[queue].Len() || p.seen[queue][i].Swap(true):
+		p.end(fmt.Errorf("offset %d of queue %d arrived twice, or was never sent", offset, queue))
+	case p.orderly && i > 0 && !p.seen[queue][i-1].Load():
+		p.end(fmt.Errorf("offset %d of queue %d arrived out of order", offset, queue))
+	case p.left.Add(-1) == 0:
+		p.end(nil)
 	}
-	p.meter.Count(len(messages))
-	return consumer.ConsumeSuccess, nil
+	p.meter.Count(1)
 }
 
 func (p *pass) end(err error) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/rocketmq-client-go/v2/primitive"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/escrowmq/escrowmq/internal/bench"
@@ -69,7 +68,7 @@ func javaSends(threads int) bench.Workload {
 	})
 }
 
-// javaPushConsumer is stockPushConsumer with Java's.
+// javaPushConsumer is stockConsumer with Java's.
 var javaPushConsumer = inJava(func(ctx context.Context, topic *bench.Topic, jvm *java.JVM) (bench.Load, error) {
 	backlog, err := topic.Backlog(ctx)
 	return bench.Load{Run: func(ctx context.Context, meter *bench.Meter) error {
@@ -96,13 +95,7 @@ func (p *pass) runInJava(ctx context.Context, topic *bench.Topic, jvm *java.JVM)
 
 	ctx, stop := context.WithCancel(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		m := &primitive.MessageExt{Message: primitive.Message{Queue: &primitive.MessageQueue{}}}
-		return follow(ctx, arrivals, func(at [2]int64) {
-			m.Queue.QueueId, m.QueueOffset = int(at[0]), at[1]
-			_, _ = p.consume(ctx, m) // It tells wait of a fault.
-		})
-	})
+	group.Go(func() error { return follow(ctx, arrivals, func(at [2]int64) { p.arrived(int(at[0]), at[1]) }) })
 	err = p.wait(ctx)
 	stop()
 	return errors.Join(err, group.Wait(), c.Call(nil, "shutdown"))

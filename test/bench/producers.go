@@ -25,8 +25,9 @@ func stockSends(goroutines int) bench.Workload {
 		if err != nil {
 			return bench.Load{}, err
 		}
-		load, err := topic.Sending(ctx, sendFrom(goroutines, topic, func(m *primitive.Message) (*primitive.SendResult, error) {
-			return p.SendSync(context.Background(), m)
+		body := topic.NewBody()
+		load, err := topic.Sending(ctx, callFrom(goroutines, func(sample bench.Sample) error {
+			return acknowledged(p.SendSync(context.Background(), newMessage(topic.Topic, body, sample)))
 		}))
 		load.Close = p.Shutdown
 		return load, err
@@ -42,37 +43,38 @@ func stockTransactions(goroutines int) bench.Workload {
 		Check: func(*primitive.MessageExt) primitive.LocalTransactionState { return stock.Unknown },
 	}
 	return func(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
-		p, err := stock.NameServers(topic.NameServers).StartTransactionProducer(topic.Topic, commit, noRetries)
-		if err != nil {
-			return bench.Load{}, err
-		}
-		load, err := topic.Committing(ctx, sendFrom(goroutines, topic, func(m *primitive.Message) (*primitive.SendResult, error) {
-			result, err := p.SendMessageInTransaction(context.Background(), m)
-			if err != nil {
-				return nil, err
-			}
-			return result.SendResult, nil
-		}))
-		load.Close = p.Shutdown
-		return load, err
+		return transactWith(ctx, topic, goroutines, commit)
 	}
 }
 
-// sendFrom returns a Load.Run in which each goroutine sends one message after another.
-// A send is never cancelled, since it could not then be said whether it counts.
-func sendFrom(
-	goroutines int, topic *bench.Topic, send func(*primitive.Message) (*primitive.SendResult, error),
-) func(context.Context, *bench.Meter) error {
+func transactWith(ctx context.Context, topic *bench.Topic, goroutines int, listener stock.Listener) (bench.Load, error) {
+	p, err := stock.NameServers(topic.NameServers).StartTransactionProducer(topic.Topic, listener, noRetries)
+	if err != nil {
+		return bench.Load{}, err
+	}
 	body := topic.NewBody()
+	load, err := topic.Committing(ctx, callFrom(goroutines, func(sample bench.Sample) error {
+		result, err := p.SendMessageInTransaction(context.Background(), newMessage(topic.Topic, body, sample))
+		if err != nil {
+			return err
+		}
+		return acknowledged(result.SendResult, nil)
+	}))
+	load.Close = p.Shutdown
+	return load, err
+}
+
+// callFrom returns a Load.Run in which each goroutine makes one call after another.
+// A call is never cancelled, since it could not then be said whether it counts.
+func callFrom(goroutines int, call func(bench.Sample) error) func(context.Context, *bench.Meter) error {
 	return func(ctx context.Context, meter *bench.Meter) error {
 		var samples atomic.Uint64
 		group, ctx := errgroup.WithContext(ctx)
 		for range goroutines {
 			group.Go(func() error {
 				for ctx.Err() == nil {
-					m := newMessage(topic.Topic, body, bench.Sample(samples.Add(1)))
 					began := time.Now()
-					switch err := acknowledged(send(m)); {
+					switch err := call(bench.Sample(samples.Add(1))); {
 					case isBusy(err):
 						meter.Refused()
 					case err != nil:

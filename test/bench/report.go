@@ -33,9 +33,11 @@ Filtered pulls count the messages that match. Lateness is from due time to recei
 Delayed messages are all due at once, and their windows are equal parts of the backlog, after one of warm-up.
 CPU is the broker's, per message; memory is the broker's, resident, without mapped files.
 A slave is synchronous and shares the machine, and its CPU and memory count too.
+MySQL orders are an INSERT and an UPDATE, from %d connections to a database that syncs and shares the machine.
+Their messages go through sqltx, and on RocketMQ through the stock client with a hand-written checker.
 A ratio says how many times better EscrowMQ is.
 `, runtime.NumCPU(), s.options.BodyBytes, s.options.Queues, s.options.InFlight, s.options.Connections,
-		s.plan.Windows, s.plan.Window, s.plan.WarmUp, max(s.plan.WarmUp, s.jvmWarmUp))
+		s.plan.Windows, s.plan.Window, s.plan.WarmUp, max(s.plan.WarmUp, s.jvmWarmUp), clerks)
 }
 
 func loadTable(rows []*row, trials []*trial) *table {
@@ -44,6 +46,9 @@ func loadTable(rows []*row, trials []*trial) *table {
 	for _, r := range rows {
 		name := r.name
 		for _, trial := range trials {
+			if r.ownOnly && r.workloadOn(trial.system) == nil {
+				continue
+			}
 			figures := []string{"failed"}
 			if o, ok := trial.outcomes[r]; ok {
 				figures = r.figures(o, trial.system)
@@ -55,6 +60,11 @@ func loadTable(rows []*row, trials []*trial) *table {
 		b, haveTheirs := theirs.outcomes[r]
 		if haveOurs && haveTheirs {
 			t.add(append([]string{"", "Ratio"}, r.ratios(a, b)...)...)
+		}
+		for other, b := range ours.outcomes {
+			if haveOurs && other.name == r.against.row {
+				t.add("against "+other.name, "Ratio", ratio(a.Rate(), b.Rate(), r.against.rateTarget), "", ratio(b.P50, a.P50, r.against.p50Target), ratio(b.P99, a.P99, 0))
+			}
 		}
 	}
 	return t
@@ -144,6 +154,9 @@ func ratio[N float64 | int64 | time.Duration](a, b N, target float64) string {
 	}
 	times := float64(a) / float64(b)
 	text := fmt.Sprintf("%.1fx", times)
+	if times < 1 {
+		text = fmt.Sprintf("%.2fx", times)
+	}
 	if target > 0 {
 		text += verdict(times >= target, fmt.Sprintf("%gx", target))
 	}

@@ -18,6 +18,29 @@ type row struct {
 	rateTarget, cpuTarget float64
 	// p99Limit is the longest that EscrowMQ's p99 should be, in a row whose rate is fixed.
 	p99Limit time.Duration
+
+	// ownOnly marks a load that RocketMQ cannot take. It runs onRocketMQ instead, if there is one.
+	ownOnly    bool
+	onRocketMQ bench.Workload
+	against    baseline
+}
+
+// baseline names another row, and says how many times better than that a row should be on EscrowMQ.
+type baseline struct {
+	row                   string
+	rateTarget, p50Target float64
+}
+
+// workloadOn returns nil if the row is not for a system.
+func (r *row) workloadOn(s *system) bench.Workload {
+	if r.ownOnly && s != escrowMQ {
+		return r.onRocketMQ
+	}
+	return r.workload
+}
+
+func sdkRow(name string, workload bench.Workload, topic string, against baseline) *row {
+	return &row{name: name, workload: workload, setup: lone, topic: topic, ownOnly: true, against: against}
 }
 
 // rows run in this order. Those of one setup stand together, or the servers restart between them.
@@ -28,12 +51,22 @@ var rows = []*row{
 	{name: "Stock sends, 64 goroutines", workload: stockSends(64), setup: lone, topic: "sends-64", cpuTarget: 2},
 	{name: "Stock transactions, 1 goroutine", workload: stockTransactions(1), setup: lone, topic: "transactions-1", rateTarget: 3},
 	{name: "Stock transactions, 64 goroutines", workload: stockTransactions(64), setup: lone, topic: "transactions-64", rateTarget: 2},
+	sdkRow("SDK sends, 1 goroutine", sdkSends(1), "sdk-sends-1", baseline{row: "Stock sends, 1 goroutine", p50Target: 1}),
+	sdkRow("SDK sends, 64 goroutines", sdkSends(64), "sdk-sends-64", baseline{row: "Stock sends, 64 goroutines", rateTarget: 5}),
+	sdkRow("SDK transactions, 1 goroutine", sdkTransactions(1), "sdk-transactions-1", baseline{row: "Stock transactions, 1 goroutine", p50Target: 1}),
+	sdkRow("SDK transactions, 64 goroutines", sdkTransactions(64), "sdk-transactions-64", baseline{row: "Stock transactions, 64 goroutines", rateTarget: 5}),
+	{name: "MySQL orders, no message", workload: bareOrders, setup: lone, topic: "no-orders", ownOnly: true},
+	{
+		name: "MySQL orders, each with a message", workload: sqltxOrders, setup: lone, topic: "orders",
+		ownOnly: true, onRocketMQ: handWrittenOrders, against: baseline{row: "MySQL orders, no message", rateTarget: 0.7},
+	},
 	{name: "Java sends, 64 threads", workload: javaSends(64), setup: lone, topic: "java-sends-64", cpuTarget: 2},
 	{name: "Pulls of 32", workload: bench.Pulls, setup: lone, topic: "backlog", rateTarget: 2},
 	{name: "Pulls of 32, a tenth by tag", workload: bench.TagPulls, setup: lone, topic: "backlog", rateTarget: 2},
 	{name: "Pulls of 32, a tenth by SQL92", workload: bench.SQLPulls, setup: lone, topic: "backlog", rateTarget: 3},
 	{name: "Java push consumer", workload: javaPushConsumer, setup: lone, topic: "backlog", cpuTarget: 2},
 	{name: "Stock push consumer", workload: stockConsumer(false), setup: lone, topic: "backlog"},
+	sdkRow("SDK consumer", sdkConsumer, "backlog", baseline{row: "Stock push consumer", rateTarget: 5}),
 	{name: "Stock orderly consumer", workload: stockConsumer(true), setup: lone, topic: "backlog", cpuTarget: 2},
 	{name: "Pops of 32, each message acknowledged", workload: bench.Pops, setup: lone, topic: "backlog", rateTarget: 2},
 	{name: "Lookups by key", workload: bench.Lookups, setup: lone, topic: "backlog", rateTarget: 2},

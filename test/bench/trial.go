@@ -56,7 +56,9 @@ func (t *trial) run(ctx context.Context) error {
 		step(startUpRow, func() error { return t.measureStartUp(ctx) })
 	}
 	for _, r := range t.rows {
-		step(r.name, func() error { return t.measureRow(ctx, r) })
+		if r.workloadOn(t.system) != nil {
+			step(r.name, func() error { return t.measureRow(ctx, r) })
+		}
 	}
 	for _, c := range t.changes {
 		failures = append(failures, t.stop())
@@ -93,7 +95,7 @@ func (t *trial) measureRow(ctx context.Context, r *row) error {
 		return err
 	}
 	defer topic.Close()
-	result, err := topic.Measure(ctx, plan, r.workload)
+	result, err := topic.Measure(ctx, plan, r.workloadOn(t.system))
 	if err != nil {
 		return err
 	}

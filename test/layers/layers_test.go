@@ -44,7 +44,7 @@ func TestImportsPointDownTheTable(t *testing.T) {
 			t.Errorf("%s is not in the table", dir)
 		}
 		for _, imported := range found.Imports {
-			if strings.Contains(imported, "rocketmq-client-go") {
+			if strings.Contains(imported, "rocketmq-client-go") && dir != "client/sqltx/stock" || imported == module+"client/sqltx/stock" {
 				t.Errorf("%s imports the stock client, which stays out of the binary", dir)
 			}
 			if own, ok := strings.CutPrefix(imported, module); ok && !strings.HasPrefix(own, dir+"/kitex_gen") && slices.Index(order, own) <= slices.Index(order, dir) {
