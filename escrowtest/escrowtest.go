@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -31,6 +32,7 @@ type Server struct {
 	nameServer string
 	broker     string
 	client     *client.Client
+	producer   *client.Producer
 	admin      *admin.Client
 
 	ahead      atomic.Int64 // of the real time
@@ -67,7 +69,11 @@ func Start(t testing.TB, settings ...Settings) *Server {
 	s.must(err)
 	s.admin, err = admin.New(admin.Config{NameServers: s.NameServers(), Cluster: loaded.Cluster})
 	s.must(err)
-	t.Cleanup(func() { level.Set(slog.LevelError + 1) }) // A test's output must not be written to after its end.
+	s.producer = s.client.NewProducer()
+	t.Cleanup(func() {
+		level.Set(slog.LevelError + 1) // A test's output must not be written to after its end.
+		s.must(s.producer.Close(context.Background()))
+	})
 	return s
 }
 
@@ -112,17 +118,20 @@ func (s *Server) Client() *client.Client { return s.client }
 func (s *Server) Admin() *admin.Client { return s.admin }
 
 // Go runs something that goes on until its context ends, such as a consumer. It is ended and awaited with the test.
-func (s *Server) Go(run func(ctx context.Context) error) {
-	ctx, stop := context.WithCancel(context.Background())
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
+func (s *Server) Go(run func(ctx context.Context) error) { s.start(run) }
+
+func (s *Server) start(run func(ctx context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
 		if err := run(ctx); err != nil {
 			s.t.Errorf("escrowtest: %v", err)
 		}
-	}()
-	s.t.Cleanup(func() {
-		stop()
-		<-ended
 	})
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	s.t.Cleanup(stop)
+	return stop
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,10 +27,18 @@ func consume(server *escrowtest.Server, topic string, result error) *atomic.Int3
 	return deliveries
 }
 
-func send(t *testing.T, server *escrowtest.Server, m client.Message) {
-	producer := server.Client().NewProducer()
-	_, err := producer.Send(t.Context(), m)
-	rig.Must(t, errors.Join(err, producer.Close(t.Context())))
+func TestMessagesComeInTheOrderOfSending(t *testing.T) {
+	server := escrowtest.Start(t)
+	for _, tag := range strings.Split("abcdefgh", "") {
+		server.Send(client.Message{Topic: "orders", Tag: tag}, client.Message{Topic: "orders", Tag: strings.ToUpper(tag)})
+	}
+	var tags string
+	for _, d := range slices.Concat(server.Messages("orders"), server.Messages("unused")) {
+		tags += d.Tag()
+	}
+	if tags != "aAbBcCdDeEfFgGhH" {
+		t.Fatalf("the tags are %s", tags)
+	}
 }
 
 func TestACheckBack(t *testing.T) {
@@ -56,7 +65,7 @@ func TestACheckBack(t *testing.T) {
 func TestAThirtyMinuteTimeout(t *testing.T) {
 	server := escrowtest.Start(t)
 	deliveries := consume(server, "timeouts", nil)
-	send(t, server, client.Message{Topic: "timeouts", Delay: 30 * time.Minute})
+	server.Send(client.Message{Topic: "timeouts", Delay: 30 * time.Minute})
 	for want, step := range []time.Duration{29 * time.Minute, time.Minute} {
 		server.Advance(step)
 		if server.WaitDrained("shipping"); deliveries.Load() != int32(want) {
@@ -69,7 +78,7 @@ func TestADeadLetter(t *testing.T) {
 	server := escrowtest.Start(t)
 	server.SkipRetryDelays("shipping")
 	deliveries := consume(server, "orders", errors.New("no such address"))
-	send(t, server, client.Message{Topic: "orders"})
+	server.Send(client.Message{Topic: "orders"})
 	server.WaitDrained("shipping")
 	if letters := server.DeadLetters("shipping"); len(letters) != 1 || deliveries.Load() != 17 {
 		t.Fatalf("after %d deliveries, the dead letters are %+v", deliveries.Load(), letters)

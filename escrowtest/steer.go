@@ -116,17 +116,6 @@ func (s *Server) isDrained(ctx context.Context, group string) error {
 	}
 }
 
-// DeadLetters returns a consumer group's.
-func (s *Server) DeadLetters(group string) (letters []admin.DeadLetter) {
-	s.t.Helper()
-	for next := (&protocol.DeadLetterQuery{Group: group}); next != nil; {
-		var page protocol.DeadLetterPage
-		s.must(protocol.AskOnce(s.t.Context(), s.broker, remoting.NewRequest(protocol.ListDeadLetters, protocol.EncodeBody(next)), &page))
-		letters, next = append(letters, page.Letters...), page.Next
-	}
-	return letters
-}
-
 func (s *Server) holdings(ctx context.Context) (held protocol.DrainStatus, err error) {
 	err = protocol.AskOnce(ctx, s.broker, remoting.NewRequest(protocol.Drain, []byte("{}")), &held)
 	return held, err

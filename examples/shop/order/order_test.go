@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/escrowmq/escrowmq/client"
 	"github.com/escrowmq/escrowmq/examples/shop/api/kitex_gen/shop"
 	"github.com/escrowmq/escrowmq/examples/shop/events"
 	"github.com/escrowmq/escrowmq/examples/shop/shoptest"
@@ -84,7 +83,7 @@ type scene struct {
 }
 
 func start(t *testing.T) scene {
-	s := shoptest.Start(t, service, client.Topics{events.OrderPlaced: {}, events.RefundDue: {}})
+	s := shoptest.Start(t, service)
 	return scene{s, &desk{s.DB}}
 }
 

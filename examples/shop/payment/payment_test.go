@@ -59,7 +59,7 @@ type scene struct {
 }
 
 func start(t *testing.T) scene {
-	shop := shoptest.Start(t, service, client.Topics{events.PaymentMade: {}, events.PaymentDeclined: {}})
+	shop := shoptest.Start(t, service)
 	s := scene{shop, &teller{shop.DB}}
 	s.deposit(t)
 	return s
