@@ -96,11 +96,11 @@ func (db *DB) open(ctx context.Context, dsn string, schedule cron.Schedule) (err
 		return err
 	}
 	if db.pool = db.config.Pool; db.pool == nil {
-		if db.pool, err = db.newPool(settings, defaultConnections, defaultConnections); err != nil {
+		if db.pool, err = db.newPool(settings, defaultConnections); err != nil {
 			return err
 		}
 	}
-	if db.checker, err = db.newPool(forChecker(settings), client.DefaultCheckWorkers, 2); err != nil {
+	if db.checker, err = db.newPool(forChecker(settings), client.DefaultCheckWorkers); err != nil {
 		return err
 	}
 	if err := db.prepareSchema(ctx); err != nil {
@@ -118,14 +118,14 @@ func (db *DB) open(ctx context.Context, dsn string, schedule cron.Schedule) (err
 	return nil
 }
 
-func (db *DB) newPool(settings *mysql.Config, most, mostIdle int) (*sql.DB, error) {
+func (db *DB) newPool(settings *mysql.Config, most int) (*sql.DB, error) {
 	connector, err := mysql.NewConnector(settings)
 	if err != nil {
 		return nil, err
 	}
 	pool := sql.OpenDB(connector)
 	pool.SetMaxOpenConns(most)
-	pool.SetMaxIdleConns(mostIdle)
+	pool.SetMaxIdleConns(most)
 	pool.SetConnMaxIdleTime(time.Minute)
 	db.closers = append(db.closers, func(context.Context) error { return pool.Close() })
 	return pool, nil
