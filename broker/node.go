@@ -160,7 +160,10 @@ func (n *node) run(ctx context.Context) error {
 	}
 
 	n.handOver()
-	unregister()
+	isRetiring := n.state.IsDraining()
+	if !isRetiring {
+		unregister()
+	}
 	n.board.BeginToStop()
 	if b := n.broker.Load(); b != nil {
 		b.beginToStop()
@@ -169,5 +172,11 @@ func (n *node) run(ctx context.Context) error {
 	n.retire()
 	stopPeers()
 	stopReplica()
+	if isRetiring { // Only now can no late half come.
+		farewell := n.info()
+		farewell.Decided = n.state.Holdings().OpenHalves == 0
+		n.registrar.Update(farewell)
+		unregister()
+	}
 	return errors.Join(ending, failure, peerFailure, n.replica.Close())
 }

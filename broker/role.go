@@ -156,7 +156,6 @@ func (n *node) info() protocol.BrokerInfo {
 		Group: status.Group, ReplicaID: status.Self.ID, Epoch: status.Epoch(),
 		MasterTerm: status.MasterTerm, IsMaster: status.Serving, Draining: n.state.IsDraining(),
 	}
-	info.Decided = info.Draining && n.state.Holdings().OpenHalves == 0
 	if n.Config.AutoCreateTopics {
 		info.AutoCreateQueues = n.Config.AutoCreateQueues
 	}

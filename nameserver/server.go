@@ -41,7 +41,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, s.open)
 	remoting.Serve(ctx, listener, s.log, func(conn *remoting.Conn) (remoting.Handler, func()) {
 		handle := func(request *remoting.Command) { s.gate(conn, request) }
-		return handle, func() { s.table.disconnect(conn, false, time.Now()) }
+		return handle, func() { s.table.disconnect(conn, nil, time.Now()) }
 	})
 }
 
@@ -107,7 +107,11 @@ func (s *Server) register(conn *remoting.Conn, request *remoting.Command) ([]byt
 	return protocol.EncodeBody(s.table.list(r.Broker.Name, time.Now())), nil
 }
 
-func (s *Server) unregister(conn *remoting.Conn, _ *remoting.Command) ([]byte, error) {
-	s.table.disconnect(conn, true, time.Now())
+func (s *Server) unregister(conn *remoting.Conn, request *remoting.Command) ([]byte, error) {
+	var r protocol.Registration
+	if err := protocol.DecodeBody(request, &r); err != nil {
+		return nil, err
+	}
+	s.table.disconnect(conn, &r.Broker, time.Now())
 	return nil, nil
 }

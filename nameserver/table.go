@@ -103,8 +103,8 @@ func (t *table) makeRoom(info protocol.BrokerInfo, now time.Time) error {
 	return nil
 }
 
-// disconnect notes that a connection has ended. With left, its broker has said that it is stopping.
-func (t *table) disconnect(connection any, left bool, now time.Time) {
+// disconnect notes that a connection has ended. With a farewell, its broker has said that it is stopping.
+func (t *table) disconnect(connection any, farewell *protocol.BrokerInfo, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, g := range t.groups {
@@ -112,8 +112,8 @@ func (t *table) disconnect(connection any, left bool, now time.Time) {
 			if b.connection != connection {
 				continue
 			}
-			if b.connection = nil; left {
-				b.expiresAt = now
+			if b.connection = nil; farewell != nil {
+				b.expiresAt, b.Decided = now, farewell.Decided
 				t.log.Info("broker left", "broker", b.Name, "brokerId", b.ID, "address", b.Address)
 			}
 		}

@@ -81,7 +81,7 @@ func TestANameIsRefusedToASecondLiveBroker(t *testing.T) {
 	if err := routes.register(twin, "twin", epoch); err == nil || !strings.Contains(err.Error(), "a:1") {
 		t.Errorf("got %v", err)
 	}
-	routes.disconnect("twin", true, epoch)
+	routes.disconnect("twin", &twin.Broker, epoch)
 	wantRoute(t, routes, "t", false, 0, "a×2")
 	if err := routes.register(twin, "twin", epoch.Add(lease)); err != nil {
 		t.Errorf("after the lease: %v", err)
@@ -110,9 +110,9 @@ func TestTheLatestMasterIsID0(t *testing.T) {
 
 func TestID0OutlastsTheMaster(t *testing.T) {
 	routes := tableOf(t, member(0, 0, 2, true), member(1, 0, 2, false))
-	routes.disconnect("host0", false, epoch)
+	routes.disconnect("host0", nil, epoch)
 	wantAddresses(t, routes, "map[0:host1]")
-	routes.disconnect("host1", false, epoch)
+	routes.disconnect("host1", nil, epoch)
 	wantAddresses(t, routes, "map[0:host0]")
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 )
@@ -12,7 +13,7 @@ import (
 type OpenHalf = protocol.OpenHalf
 
 // OpenHalves visits the undecided messages on one broker group, oldest first: a producer group's or, if that is empty, everybody's.
-// It fails with ErrRetired if the broker group has been drained and is gone.
+// It fails with ErrRetired if the broker group has been drained, and each of its brokers has stopped with none.
 func (c *Client) OpenHalves(ctx context.Context, broker, group string, visit func(OpenHalf) error) error {
 	listings, err := c.listings(ctx, broker)
 	switch {
@@ -20,7 +21,7 @@ func (c *Client) OpenHalves(ctx context.Context, broker, group string, visit fun
 		return err
 	case len(listings) != 1:
 		return fmt.Errorf("%w %q", ErrNoBroker, broker)
-	case listings[0].isRetired() && listings[0].latest().Decided:
+	case !slices.ContainsFunc(listings[0], func(b ListedBroker) bool { return b.Live || !b.Decided }):
 		return ErrRetired
 	}
 	m := Master{Name: broker, Address: cmp.Or(listings[0].latest().GroupAddress, listings[0].latest().Address)}

@@ -28,7 +28,7 @@ type BrokerInfo struct {
 	MasterTerm uint64 `json:"masterTerm"`
 	IsMaster   bool   `json:"isMaster"`
 	Draining   bool   `json:"draining,omitempty"`
-	// Decided means that it is draining, and has no open halves.
+	// Decided means that it has stopped while it was draining, with no open halves.
 	Decided bool `json:"decided,omitempty"`
 
 	// AutoCreateQueues is the most queues that it gives a topic that it creates for a send; 0 if it does not.

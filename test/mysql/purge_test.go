@@ -196,6 +196,11 @@ func TestPurgeGoesOnWithoutARetiredBrokerGroupAndHeedsItOnceItIsBack(t *testing.
 			return share.BrokerName == brokerB && share.Perm&protocol.PermWrite != 0
 		}), false))
 	})
+	rig.Must(t, c.brokers[brokerB].Kill()) // It might just have taken a late half.
+	if err := c.admin.OpenHalves(t.Context(), brokerB, "", nil); err == nil || errors.Is(err, admin.ErrRetired) {
+		t.Fatalf("asking a draining broker that has crashed gave %v", err)
+	}
+	rig.Must(t, c.brokers[brokerB].Start())
 	rig.Must(t, c.brokers[brokerB].Stop())
 	c.purgeAll(purger)
 	c.exec("UPDATE escrowmq_brokers SET used_at = used_at - INTERVAL 1 HOUR")
