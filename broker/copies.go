@@ -30,8 +30,10 @@ const (
 // failure is a consumer's failure to consume a message, and what it asks for.
 type failure struct {
 	client     string
-	level      int32 // the delay level; 0 for the group's schedule, and negative for no retry
-	maxRetries int32 // negative if it did not say
+	level      int32          // the delay level; 0 for the group's schedule, and negative for no retry
+	maxRetries int32          // negative if it did not say
+	delay      *time.Duration // in place of a level
+	cause      string
 }
 
 // copyDelivery starts a copy of the message that consumers know by position. Only the first copy of a
@@ -74,15 +76,19 @@ func (b *Broker) retryOrBury(c *record.Message, f failure) {
 	retries := max(0, c.Reconsumes)
 	c.Reconsumes = max(retries, retries+1)
 	noteAttempt(c, f.client)
+	noteError(c, f.cause)
 
 	switch {
 	case f.level < 0:
-		bury(c, reasonGivenUp)
+		bury(c, because(reasonGivenUp, f.cause))
 	case retries >= maxRetries(settings, f.maxRetries):
-		bury(c, ranOutOfRetries(c))
+		bury(c, because(ranOutOfRetries(c), f.cause))
 	case f.level == 0 && len(settings.RetryDelays) > 0:
+		f.delay = new(b.retryDelay(settings, retries))
+		fallthrough
+	case f.delay != nil:
 		c.Properties = c.Properties.Without(message.PropertyDelayLevel)
-		retry(c, b.retryDelay(settings, retries))
+		retry(c, *f.delay)
 	default:
 		level := int64(f.level)
 		if level == 0 {
@@ -115,6 +121,26 @@ func maxRetries(settings protocol.GroupSettings, asked int32) int32 {
 func noteAttempt(c *record.Message, client string) {
 	attempts := append(c.Redelivery.Attempts, record.Attempt{Time: c.StoredAt, Client: client}) //nolint:gocritic // Stored below.
 	c.Redelivery.Attempts = attempts[max(0, len(attempts)-maxAttemptsKept):]
+}
+
+// noteError lets the next handler see why the last one failed, if there is room.
+func noteError(m *record.Message, text string) {
+	if text != "" && len(m.Properties)+2*protocol.MaxErrorBytes <= message.MaxPropertiesBytes {
+		m.Properties = m.Properties.With(message.PropertyLastError, text)
+	}
+}
+
+// errorText makes a handler's error fit for a property: text, which does not end that early.
+func errorText(text string) string {
+	text = strings.ToValidUTF8(text[:min(len(text), protocol.MaxErrorBytes)], "")
+	return string(slices.DeleteFunc([]byte(text), func(c byte) bool { return c <= 2 }))
+}
+
+func because(reason, cause string) string {
+	if cause == "" {
+		return reason
+	}
+	return reason + ": " + cause
 }
 
 func ranOutOfRetries(c *record.Message) string {

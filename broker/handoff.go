@@ -113,15 +113,15 @@ func (b *Broker) handOff(ctx context.Context, group string, item held.Item) erro
 		bury(next, reasonExpired)
 	case len(takers) > 0:
 		taker := takers[rand.IntN(len(takers))]
-		consumed, err := b.consumeDirectly(ctx, taker, m, item.ID)
+		result, err := b.consumeDirectly(ctx, taker, m, item.ID)
 		if err != nil {
 			return err
 		}
-		if consumed {
+		if result.Succeeded() {
 			return b.replica.Write(replica.Lazy, done)
 		}
 		next.StoredAt = b.now().UnixMilli()
-		b.retryOrBury(next, failure{client: taker.ClientID, maxRetries: -1})
+		b.retryOrBury(next, directFailure(taker, result.Failure))
 	case wanted == handOffMaybe:
 		return nil
 	case wanted == handOff:
@@ -138,7 +138,7 @@ func (b *Broker) handOff(ctx context.Context, group string, item held.Item) erro
 }
 
 // consumeDirectly has a push consumer consume one message outside its queues.
-func (b *Broker) consumeDirectly(ctx context.Context, taker *session.Member, m *record.Message, id int64) (consumed bool, err error) {
+func (b *Broker) consumeDirectly(ctx context.Context, taker *session.Member, m *record.Message, id int64) (result protocol.DirectResult, err error) {
 	ctx, cancel := context.WithTimeout(ctx, handoffTimeout)
 	defer cancel()
 	reply, err := taker.Session.Call(ctx, remoting.NewRequest(protocol.ConsumeDirectly, b.appendFor(taker.Session, nil, b.unqueued(m, id)),
@@ -149,10 +149,26 @@ func (b *Broker) consumeDirectly(ctx context.Context, taker *session.Member, m *
 		remoting.Text("topic", m.Topic),
 	))
 	if errors.Is(err, context.DeadlineExceeded) {
-		return false, nil
+		return result, nil
 	} else if err != nil {
-		return false, err
+		return result, err
 	}
-	var result protocol.DirectResult
-	return reply.Code == protocol.Success && protocol.DecodeBody(reply, &result) == nil && result.Succeeded(), nil
+	if reply.Code != protocol.Success || protocol.DecodeBody(reply, &result) != nil {
+		return protocol.DirectResult{}, nil
+	}
+	return result, nil
+}
+
+func directFailure(taker *session.Member, asked *protocol.DirectFailure) failure {
+	f := failure{client: taker.ClientID, maxRetries: -1}
+	if asked == nil {
+		return f
+	}
+	if f.maxRetries, f.cause = asked.MaxRetries, errorText(asked.Error); asked.Final {
+		f.level = -1
+	}
+	if !isBadDelay(asked.DelayMillis) {
+		f.delay = new(time.Duration(asked.DelayMillis) * time.Millisecond)
+	}
+	return f
 }

@@ -28,6 +28,8 @@ type pop struct {
 	isJava          bool
 	maxRetries      int32 // negative if it did not say
 	wasMember       bool
+	askedAt         time.Time // only for the SDK, which is told how long it was held and so knows when its time is up
+	held            time.Duration
 }
 
 // pop answers with messages of one queue, once it is logged that they are out, and may wait for some.
@@ -48,6 +50,7 @@ func (b *Broker) pop(r request) error {
 		maxRetries: header.Int32Or("maxRetries", -1),
 	}
 	if batch := header.Int32Or("batch", 0); batch > 0 {
+		p.askedAt = time.Now()
 		p.maxRecords, p.maxBytes = min(int(batch), protocol.MaxPopped), max(p.maxBytes, maxBatchPopBytes)
 	}
 	p.wasMember = b.sessions.Group(p.group).Member(p.from) != nil
@@ -68,6 +71,7 @@ func checkInvisible(millis, least int64) error {
 // servePop answers p, or holds it until there may be something to take.
 func (b *Broker) servePop(p *pop) error {
 	wakes := b.held.wakes(p.queue)
+	p.held = time.Since(p.askedAt)
 	q, err := b.findQueue(topic.Queue{Topic: p.queue.Topic, ID: max(0, p.queue.ID)})
 	if err != nil {
 		return err
@@ -113,9 +117,13 @@ func (p *pop) reply(code int32, taken *record.Pop, rest int64, records []byte) {
 	if taken.InOrder {
 		reviveQueue = orderlyReviveQueue
 	}
-	p.to.Reply(code, "", records, append(handleFields(taken.At, taken.Until, reviveQueue), remoting.Int("restNum", rest))...)
+	fields := append(handleFields(taken.At, taken.Until, reviveQueue), remoting.Int("restNum", rest))
+	if !p.askedAt.IsZero() {
+		fields = append(fields, remoting.Int("heldMillis", p.held.Milliseconds()))
+	}
+	p.to.Reply(code, "", records, fields...)
 }
 
 func handleFields(at, until int64, reviveQueue int) []remoting.Field {
-	return append(make([]remoting.Field, 0, 4), remoting.Int("popTime", at), remoting.Int("invisibleTime", until-at), remoting.Int("reviveQid", reviveQueue))
+	return append(make([]remoting.Field, 0, 5), remoting.Int("popTime", at), remoting.Int("invisibleTime", until-at), remoting.Int("reviveQid", reviveQueue))
 }

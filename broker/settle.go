@@ -2,8 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -73,9 +71,6 @@ func (b *Broker) recordOf(s protocol.Settlement, ref record.PopRef, askedRetries
 	default:
 		return nil, protocol.Errorf(protocol.BadParameter, "%d is not an action", s.Action)
 	}
-	// The error goes into a property, so it must be text and must not end that early.
-	hide.Error = strings.ToValidUTF8(s.Error[:min(len(s.Error), protocol.MaxErrorBytes)], "")
-	hide.Error = string(slices.DeleteFunc([]byte(hide.Error), func(c byte) bool { return c <= 2 }))
-	hide.Until = b.now().UnixMilli() + s.Millis
+	hide.Until, hide.Error = b.now().UnixMilli()+s.Millis, errorText(s.Error)
 	return hide, checkInvisible(s.Millis, 0)
 }

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
-	"github.com/escrowmq/escrowmq/internal/message"
 	popping "github.com/escrowmq/escrowmq/internal/pop"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -187,9 +186,7 @@ func (t taker) collectLapsed(reader *reader, q queue, r *record.Pop, lapsed []po
 		if m.Reconsumes += d.Failures(); t.p.isJava {
 			m.Reconsumes = min(m.Reconsumes, maxShownToJava)
 		}
-		if text := d.LastError(); text != "" && len(m.Properties)+2*protocol.MaxErrorBytes <= message.MaxPropertiesBytes {
-			m.Properties = m.Properties.With(message.PropertyLastError, text)
-		}
+		noteError(m, d.LastError())
 		reader.wire, r.Again = t.appendFor(t.p.from, reader.wire, t.queued(m, e, d.Offset)), append(r.Again, d.Offset)
 	}
 	return nil
@@ -198,23 +195,25 @@ func (t taker) collectLapsed(reader *reader, q queue, r *record.Pop, lapsed []po
 // giveUpOn returns the copy that takes the place of a lapsed delivery, or nil if it is to be delivered again.
 func (t taker) giveUpOn(m *record.Message, position int64, d popping.Delivery) *record.Message {
 	v := t.selector.judge(m)
-	if v != deliver && v != passOver {
-		return t.setAside(t.p.group, m, position, v)
-	}
-	if v == deliver && !d.Final && m.Reconsumes+d.Failures() <= maxRetries(t.settings, t.p.maxRetries) {
+	isSpent := d.Final || m.Reconsumes+d.Failures() > maxRetries(t.settings, t.p.maxRetries)
+	var c *record.Message
+	if isSpent || v == passOver {
+		c = t.copyDelivery(t.p.group, m, position, deliver)
+	} else if v != deliver {
+		c = t.setAside(t.p.group, m, position, v)
+	} else {
 		return nil
 	}
-	c := t.copyDelivery(t.p.group, m, position, deliver)
-	c.Reconsumes += d.Failures()
-	reason := ranOutOfRetries(c)
-	if d.Final {
-		reason = reasonGivenUp
-	} else if v == passOver {
-		reason = "it was never acknowledged, and its group no longer subscribes to it"
+	switch c.Reconsumes += d.Failures(); {
+	case d.Final:
+		bury(c, because(reasonGivenUp, d.LastError()))
+	case isSpent:
+		bury(c, because(ranOutOfRetries(c), d.LastError()))
+	case v == passOver:
+		bury(c, because("it was never acknowledged, and its group no longer subscribes to it", d.LastError()))
+	default: // Having been wanted once, it must not be filtered out.
+		c.Redelivery.Optional = false
+		noteError(c, d.LastError())
 	}
-	if d.LastError() != "" {
-		reason += ": " + d.LastError()
-	}
-	bury(c, reason)
 	return c
 }

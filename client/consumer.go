@@ -26,7 +26,6 @@ type consumer struct {
 
 	handlers       context.Context // ends when their time to drain is up
 	cancelHandlers context.CancelFunc
-	handoffs       sync.RWMutex // read-locked by each that is running
 }
 
 func (c *Client) consume(ctx context.Context, config Consumer, handle func(context.Context, []Delivery) error) error {
@@ -65,19 +64,25 @@ func (r *consumer) heartbeat() protocol.HeartbeatBody {
 }
 
 func (r *consumer) run(ctx context.Context) {
-	var workers, renewing sync.WaitGroup
+	var workers, tending sync.WaitGroup
 	for range r.Concurrency {
 		workers.Go(r.work)
 	}
 	drained := make(chan struct{})
-	renewing.Go(func() { r.renewLeases(drained) })
+	tending.Go(func() { r.tendLots(drained) })
+	tending.Go(func() {
+		<-ctx.Done()
+		r.shelf.close()
+		select {
+		case <-time.After(r.DrainTime):
+			r.cancelHandlers()
+		case <-drained:
+		}
+	})
 	r.fetchUntil(ctx)
-
-	defer time.AfterFunc(r.DrainTime, r.cancelHandlers).Stop()
 	workers.Wait()
-	r.handoffs.Lock() // For good.
 	close(drained)
-	renewing.Wait()
+	tending.Wait()
 	flushing, cancel := context.WithTimeout(context.Background(), r.Lease)
 	defer cancel()
 	if err := r.settlements.flush(flushing); err != nil {
@@ -87,27 +92,31 @@ func (r *consumer) run(ctx context.Context) {
 
 func (r *consumer) work() {
 	for {
-		l, from, to := r.shelf.take()
-		if l == nil {
+		switch job := r.shelf.take(); {
+		case job.lot != nil:
+			r.workThrough(job.lot, job.from, job.to)
+		case job.handoff != nil:
+			job.handoff()
+		default:
 			return
 		}
-		for from < to { // Only in order is there more than one batch.
-			end := min(from+r.BatchSize, to)
-			if l.ctx.Err() != nil || r.Ordered && r.shelf.isClosed() {
-				break
-			}
-			succeeded := r.try(l, from, end)
-			if from = end; !succeeded {
-				break
-			}
-		}
-		l.release(from, to)
 	}
+}
+
+func (r *consumer) workThrough(l *lot, from, to int) {
+	for from < to && l.ctx.Err() == nil && (!r.Ordered || !r.shelf.isClosed()) {
+		end := l.batchEnd(from, min(from+r.BatchSize, to))
+		succeeded := r.try(l, from, end)
+		if from = end; r.Ordered && !succeeded {
+			break
+		}
+	}
+	l.release(from, to)
 }
 
 // try has a batch of a lot handled, and reports whether that succeeded.
 func (r *consumer) try(l *lot, from, to int) bool {
-	err := l.unreadable(from, to)
+	err := l.failures[from]
 	if err == nil {
 		err = guard(func() error { return r.handle(l.ctx, l.deliveries[from:to:to]) })
 	}
@@ -129,21 +138,21 @@ func (r *consumer) takeHandoff(from *link, request *remoting.Command, answer rem
 		protocol.Refuse(answer, protocol.ErrUnsupported(request.Code))
 		return
 	}
-	if !r.handoffs.TryRLock() { // The broker finds another taker when the connection closes.
-		return
-	}
-	go func(record []byte) {
-		defer r.handoffs.RUnlock()
+	record := request.Clone().Body
+	r.shelf.putHandoff(func() {
 		var m message.Message
 		batch, result := make([]Delivery, 1), protocol.DirectResult{Result: "CR_SUCCESS"}
 		_, err := m.Decode(record)
-		if err = errors.Join(err, batch[0].fill(&m, from.broker)); err == nil {
+		if err = Permanent(errors.Join(err, batch[0].fill(&m, from.broker))); err == nil {
 			err = guard(func() error { return r.handle(r.handlers, batch) })
 		}
 		if err != nil {
 			r.log.Warn("a handler failed", "topic", batch[0].Topic, "id", batch[0].ID(), "error", err)
-			result.Result = "CR_LATER"
+			s := r.failure(&batch[0], err)
+			result = protocol.DirectResult{Result: "CR_LATER", Failure: &protocol.DirectFailure{
+				Final: s.Action == protocol.GiveUp, DelayMillis: s.Millis, MaxRetries: r.askedRetries(), Error: s.Error,
+			}}
 		}
 		answer.Reply(protocol.Success, "", protocol.EncodeBody(result))
-	}(request.Clone().Body)
+	})
 }

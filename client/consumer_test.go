@@ -14,6 +14,7 @@ import (
 	"github.com/escrowmq/escrowmq/client"
 	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/test/rig"
+	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
 
 var errDeclined = errors.New("the card was declined")
@@ -264,4 +265,84 @@ func TestAConsumerMayStartBeforeItsTopicExists(t *testing.T) {
 	s.WaitDrained(group)
 	s.send(message("first"))
 	in.await(t, 1)
+}
+
+func TestAnUnreadableMessageTakesNoOtherWithIt(t *testing.T) {
+	s := start(t)
+	s.createOneQueue()
+	s.send(message("a"), message("b"))
+	wire.Dial(t, s.brokerAddress()).Send(wire.Message{Topic: topic, Body: "not zlib", SysFlag: 1})
+	s.send(message("c"))
+	in := new(inbox)
+	s.Go(func(ctx context.Context) error {
+		return s.Client().ConsumeBatches(ctx, client.Consumer{Group: group, Topics: client.Topics{topic: {}}}, func(_ context.Context, batch []*client.Delivery) error {
+			for _, d := range batch {
+				in.add(d)
+			}
+			return client.Permanent(nil)
+		})
+	})
+	s.WaitDrained(group)
+	wantBodies(t, slices.Sorted(slices.Values(in.bodies())), "a", "b", "c")
+	if letters := s.DeadLetters(group); len(letters) != 1 {
+		t.Fatalf("the dead letters are %+v", letters)
+	}
+}
+
+func TestAPopThatArrivesAfterItsLeaseIsNotHandled(t *testing.T) {
+	const lease = 500 * time.Millisecond
+	s, network := startBehindNetwork(t)
+	s.send(message("the order"))
+	late := &lateReply{text: "the order", by: 2 * lease}
+	network.late.Store(late)
+	in, _ := s.consume(client.Consumer{Lease: lease}, nil)
+	s.WaitDrained(group)
+	if late.seen.Load() < 2 || len(in.all()) != 1 {
+		t.Fatalf("it was popped %d times and handled %d", late.seen.Load(), len(in.all()))
+	}
+}
+
+func TestHandoffsGoByTheConsumersSettings(t *testing.T) {
+	s := start(t)
+	s.createOneQueue()
+	var busy atomic.Bool
+	release := make(chan struct{})
+	config := client.Consumer{Concurrency: 1, Topics: client.Topics{topic: client.Tags("x")}, RetryDelays: []time.Duration{0}}
+	in, _ := s.consume(config, func(_ context.Context, d *client.Delivery) error {
+		if busy.Swap(true) {
+			t.Error("two handlers run at once")
+		}
+		defer busy.Store(false)
+		if <-release; d.Retries == 0 {
+			return errors.New("not yet")
+		}
+		return client.Permanent(errors.New("after " + d.LastError()))
+	})
+	s.send(client.Message{Topic: topic, Tag: "x"})
+	in.await(t, 1) // It is busy now, so the other member pops what follows.
+	other, _ := s.consume(client.Consumer{Topics: client.Topics{topic: client.Tags("y")}}, nil)
+	s.send(append(slices.Repeat([]client.Message{{Topic: topic, Tag: "x"}}, 9), client.Message{Topic: topic, Tag: "y"})...)
+	other.await(t, 1)
+	close(release)
+	s.WaitDrained(group)
+	letters := s.DeadLetters(group)
+	for _, letter := range letters {
+		rig.WantMention(t, letter.Reason, "after not yet")
+	}
+	if len(letters) != 10 || len(in.all()) != 20 {
+		t.Fatalf("%d dead letters after %d deliveries", len(letters), len(in.all()))
+	}
+}
+
+func TestABusyConsumerLeavesWhatItHasFetchedToAnIdleOne(t *testing.T) {
+	s := start(t)
+	config := client.Consumer{Topics: client.Topics{"p": {}, "q": {}}, Concurrency: 1, Lease: time.Hour, DrainTime: time.Millisecond}
+	s.send(client.Message{Topic: "p"}, client.Message{Topic: "q"})
+	busy, _ := s.consume(config, func(ctx context.Context, _ *client.Delivery) error {
+		<-ctx.Done()
+		return nil
+	})
+	busy.await(t, 1)
+	idle, _ := s.consume(config, nil)
+	idle.await(t, 1)
 }

@@ -45,7 +45,13 @@ func refusedWith(err error, code int32) bool {
 }
 
 // Permanent marks a handler's error as one that no retry would mend. Its message becomes a dead letter at once.
-func Permanent(err error) error { return permanent{err} }
+// It returns nil for nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanent{err}
+}
 
 type permanent struct{ error }
 

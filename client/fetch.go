@@ -139,7 +139,7 @@ func (r *consumer) fetch(ctx context.Context, s source, spare bool) {
 
 func (r *consumer) pop(ctx context.Context, s source, count int) error {
 	link := r.to(s.broker)
-	conn, err := link.connect()
+	conn, err := link.connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -152,13 +152,14 @@ func (r *consumer) pop(ctx context.Context, s source, count int) error {
 	if r.FromLast {
 		request.Fields = append(request.Fields, remoting.Int("initMode", 1))
 	}
+	askedAt := time.Now()
 	reply, err := link.call(ctx, conn, request, pollTime)
 	if refusedWith(err, protocol.NothingToPop) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	l, err := r.newLot(s, reply)
+	l, err := r.newLot(s, askedAt, reply)
 	if err == nil && !r.shelf.put(l) {
 		l.release(0, len(l.deliveries))
 	}

@@ -120,7 +120,7 @@ func (l *lane[T]) flush(ctx context.Context) error {
 
 func (l *lane[T]) run() {
 	for pause := (backoff{}); l.goesOn(); {
-		conn, err := l.link.connect()
+		conn, err := l.link.connect(l.link.ctx)
 		if err != nil {
 			l.prune(err)
 			pause.wait(l.link.ctx)
@@ -188,14 +188,20 @@ func (l *lane[T]) prune(failure error) {
 func (l *lane[T]) carry(conn *connection, calls []*call[T]) {
 	request, began := l.encode(calls), time.Now()
 	reply, err := l.link.call(l.link.ctx, conn, request, 0)
-	verdict := unknown
+	verdict, ended := unknown, make([]bool, len(calls))
 	if isFinal(err) {
 		verdict = notStored
 	}
 	for pause := (backoff{}); err != nil && !isFinal(err); reply, err = l.link.ask(l.link.ctx, request) {
 		l.prune(err)
-		if !pause.wait(l.link.ctx) || time.Since(began) > maxDoubt || !slices.ContainsFunc(calls, func(c *call[T]) bool { return c.whyOver() == nil }) {
-			err = gaveUp(cmp.Or(context.Cause(l.link.ctx), calls[0].whyOver(), context.DeadlineExceeded), err)
+		for i, c := range calls {
+			if why := c.whyOver(); why != nil && !ended[i] {
+				l.end(c, unknown(gaveUp(why, err)))
+				ended[i] = true
+			}
+		}
+		if !slices.Contains(ended, false) || !pause.wait(l.link.ctx) || time.Since(began) > maxDoubt {
+			err = gaveUp(cmp.Or(context.Cause(l.link.ctx), context.DeadlineExceeded), err)
 			break
 		}
 	}
@@ -205,9 +211,21 @@ func (l *lane[T]) carry(conn *connection, calls []*call[T]) {
 	if err != nil {
 		err = verdict(err)
 	}
-	for _, c := range calls {
-		l.end(c, err)
+	for i, c := range calls {
+		if !ended[i] && (err != nil || !l.movesOn(c)) {
+			l.end(c, err)
+		}
 	}
+}
+
+// movesOn gives a call to another lane, if this one's broker has no room for it now.
+func (l *lane[T]) movesOn(c *call[T]) bool {
+	if l.move == nil || c.results[0].Refusal == nil || isFinal(c.results[0].Refusal) {
+		return false
+	}
+	_ = l.link.note(c.results[0].Refusal)
+	c.claimed.Store(false)
+	return l.move(c)
 }
 
 // spread gives each call its part of a reply.

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -47,6 +49,7 @@ type link struct {
 	broker  string
 	trouble atomic.Pointer[error] // the last failure, unless something has succeeded since
 
+	dials   singleflight.Group
 	dialing sync.Mutex
 	conn    atomic.Pointer[connection]
 }
@@ -126,21 +129,23 @@ func (l *link) tend() {
 }
 
 // connect returns the connection, on which the broker has had a heartbeat.
-func (l *link) connect() (*connection, error) {
+func (l *link) connect(ctx context.Context) (*connection, error) {
 	if conn := l.conn.Load(); conn != nil && conn.IsOpen() {
 		return conn, nil
 	}
-	l.dialing.Lock()
-	defer l.dialing.Unlock()
-	if conn := l.conn.Load(); conn != nil && conn.IsOpen() {
+	return shared(ctx, &l.dials, "", func() (*connection, error) {
+		l.dialing.Lock()
+		defer l.dialing.Unlock()
+		if conn := l.conn.Load(); conn != nil && conn.IsOpen() {
+			return conn, nil
+		}
+		conn, err := l.dial()
+		if err != nil {
+			return nil, l.note(err)
+		}
+		l.conn.Store(conn)
 		return conn, nil
-	}
-	conn, err := l.dial()
-	if err != nil {
-		return nil, l.note(err)
-	}
-	l.conn.Store(conn)
-	return conn, nil
+	})
 }
 
 func (l *link) dial() (*connection, error) {
@@ -202,7 +207,7 @@ func (l *link) call(ctx context.Context, conn *connection, request *remoting.Com
 
 // ask connects if need be, and makes one try.
 func (l *link) ask(ctx context.Context, request *remoting.Command) (*remoting.Command, error) {
-	conn, err := l.connect()
+	conn, err := l.connect(ctx)
 	if err != nil {
 		return nil, err
 	}

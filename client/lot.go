@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -16,6 +17,8 @@ const (
 	minLease = 100 * time.Millisecond
 	// renewalsPerLease leaves time for a renewal to get through a change of master.
 	renewalsPerLease = 5
+	// shelfLife is how long a message waits for a worker, before it is left to other consumers.
+	shelfLife = 250 * time.Millisecond
 )
 
 var errLeaseLost = errors.New("the lease on the message has been lost, and it may go to another consumer")
@@ -26,7 +29,7 @@ type lot struct {
 	source     source
 	queueID    int32
 	poppedAt   int64
-	receivedAt time.Time
+	leasedAt   time.Time // or a little before
 	deliveries []Delivery
 	offsets    []int64       // apart from the deliveries, which handlers may change
 	failures   map[int]error // of those whose bodies cannot be read
@@ -45,9 +48,10 @@ type lot struct {
 	queued   bool // a call is on its lane that will take all of the above
 }
 
-func (r *consumer) newLot(s source, reply *remoting.Command) (*lot, error) {
+func (r *consumer) newLot(s source, askedAt time.Time, reply *remoting.Command) (*lot, error) {
 	header := protocol.ReadHeader(reply)
-	l := &lot{consumer: r, source: s, poppedAt: header.Int64("popTime"), receivedAt: time.Now()}
+	l := &lot{consumer: r, source: s, poppedAt: header.Int64("popTime"), leasedAt: askedAt}
+	l.leasedAt = l.leasedAt.Add(time.Duration(header.Int64("heldMillis")) * time.Millisecond)
 	count := message.Count(reply.Body)
 	l.deliveries, l.offsets, l.ended, l.open = make([]Delivery, count), make([]int64, count), make([]bool, count), count
 	m, rest := message.Message{Topic: s.Topic}, reply.Body
@@ -61,31 +65,32 @@ func (r *consumer) newLot(s source, reply *remoting.Command) (*lot, error) {
 			if l.failures == nil {
 				l.failures = map[int]error{}
 			}
-			l.failures[i] = err
+			l.failures[i] = Permanent(err)
 		}
 	}
 	if count == 0 || header.Err() != nil {
 		return nil, cmp.Or(header.Err(), message.ErrMalformed)
 	}
 	l.ctx, l.cancel = context.WithCancelCause(r.handlers)
-	l.lapse = time.AfterFunc(r.trustedLease(), func() { l.cancel(errLeaseLost) })
+	left := r.trustedLease() - time.Since(l.leasedAt)
+	if l.lapse = time.AfterFunc(left, func() { l.cancel(errLeaseLost) }); left <= 0 {
+		l.cancel(errLeaseLost)
+	}
 	r.lots.Store(l, nil)
 	return l, nil
 }
 
-// trustedLease leaves a margin for the pop's way through the log and the network.
+// trustedLease leaves a handler time to notice that its context has ended.
 func (r *consumer) trustedLease() time.Duration { return r.Lease - r.Lease/renewalsPerLease }
 
-// unreadable fails a batch that has a message which cannot be read. Its retries part that one from the others in the end.
-func (l *lot) unreadable(from, to int) error {
-	for i := from; l.failures != nil && i < to; i++ {
-		if err := l.failures[i]; err != nil && to-from == 1 {
-			return Permanent(err)
-		} else if err != nil {
-			return err
+// batchEnd returns where the batch that begins at a message ends. One that cannot be read is alone in its batch.
+func (l *lot) batchEnd(from, limit int) int {
+	for i := from; l.failures != nil && i < limit; i++ {
+		if l.failures[i] != nil {
+			return max(i, from+1)
 		}
 	}
-	return nil
+	return limit
 }
 
 func (l *lot) acknowledge(from, to int) {
@@ -101,21 +106,26 @@ func (l *lot) release(from, to int) {
 }
 
 func (l *lot) fail(from, to int, cause error) {
-	action, text := protocol.Fail, cause.Error()
-	if _, isPermanent := errors.AsType[permanent](cause); isPermanent {
-		action = protocol.GiveUp
-	}
 	l.end(from, to, func() {
 		for i := from; i < to; i++ {
-			retries, millis := max(0, l.deliveries[i].Retries), int64(-1)
-			if delays := l.consumer.RetryDelays; len(delays) > 0 {
-				millis = delays[min(retries, len(delays)-1)].Milliseconds()
-			}
-			l.others = append(l.others, protocol.Settlement{
-				Action: action, Offsets: l.offsets[i : i+1], Millis: millis, Retries: int32(retries), Error: text[:min(len(text), protocol.MaxErrorBytes)],
-			})
+			s := l.consumer.failure(&l.deliveries[i], cause)
+			s.Offsets = l.offsets[i : i+1]
+			l.others = append(l.others, s)
 		}
 	})
+}
+
+// failure returns what a broker is to do after a handler's error.
+func (c *Consumer) failure(d *Delivery, cause error) protocol.Settlement {
+	text := fmt.Sprint(cause) // Unlike Error, it copes with a nil pointer.
+	s := protocol.Settlement{Action: protocol.Fail, Millis: -1, Retries: int32(max(0, d.Retries)), Error: text[:min(len(text), protocol.MaxErrorBytes)]}
+	if _, isPermanent := errors.AsType[permanent](cause); isPermanent {
+		s.Action = protocol.GiveUp
+	}
+	if len(c.RetryDelays) > 0 {
+		s.Millis = c.RetryDelays[min(int(s.Retries), len(c.RetryDelays)-1)].Milliseconds()
+	}
+	return s
 }
 
 // end notes what has become of some messages.
@@ -206,23 +216,25 @@ func (r *consumer) settled(c *call[settling]) {
 	}
 }
 
-// renewLeases goes on until done is closed. What has waited all this time for a worker is given back instead.
-func (r *consumer) renewLeases(done <-chan struct{}) {
+// tendLots renews leases until done is closed. What has waited long for a worker is given back instead.
+func (r *consumer) tendLots(done <-chan struct{}) {
 	interval := r.Lease / renewalsPerLease
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
+	renewals, sweeps := time.Tick(interval), time.Tick(min(interval, shelfLife))
+	olderThan := func(age time.Duration) func(*lot) bool {
+		return func(l *lot) bool { return time.Since(l.leasedAt) >= age }
+	}
 	for {
 		select {
-		case <-ticker.C:
+		case <-sweeps:
+			r.shelf.withdraw(olderThan(min(interval, shelfLife)))
+		case <-renewals:
+			for key := range r.lots.Range {
+				if l := key.(*lot); olderThan(interval / 2)(l) {
+					l.renew()
+				}
+			}
 		case <-done:
 			return
-		}
-		isOld := func(l *lot) bool { return time.Since(l.receivedAt) >= interval/2 }
-		r.shelf.withdraw(isOld)
-		for key := range r.lots.Range {
-			if l := key.(*lot); isOld(l) {
-				l.renew()
-			}
 		}
 	}
 }

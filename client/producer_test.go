@@ -211,3 +211,16 @@ func TestTraceContextRidesInProperties(t *testing.T) {
 		t.Fatalf("the handler's context has %v", got)
 	}
 }
+
+func TestACallEndsWithItsContextWhileTheBrokerIsSilent(t *testing.T) {
+	s, network := startBehindNetwork(t)
+	s.send(message("a"))
+	network.isMute.Store(true)
+	producer := s.Client().NewProducer()
+	defer producer.Close(context.Background()) //nolint:errcheck // Nothing has been sent.
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := producer.CancelDelayed(ctx, topic, "key"); !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "does not answer") {
+		t.Fatalf("got %v, want it to end before its try at connecting has", err)
+	}
+}

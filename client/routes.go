@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -47,10 +49,10 @@ func (c *Client) askNameServers(request *remoting.Command, answer any) error {
 	return errors.Join(failures...)
 }
 
-// shared does a lookup once for all who want it at the same time.
-func shared[T any](ctx context.Context, c *Client, key string, lookUp func() (T, error)) (found T, err error) {
+// shared does something once for all who want it at the same time.
+func shared[T any](ctx context.Context, group *singleflight.Group, key string, lookUp func() (T, error)) (found T, err error) {
 	select {
-	case result := <-c.lookups.DoChan(key, func() (any, error) { return lookUp() }):
+	case result := <-group.DoChan(key, func() (any, error) { return lookUp() }):
 		found, _ = result.Val.(T)
 		return found, result.Err
 	case <-ctx.Done():
@@ -60,7 +62,7 @@ func shared[T any](ctx context.Context, c *Client, key string, lookUp func() (T,
 
 // refreshAddresses returns the address of every broker group that is up.
 func (c *Client) refreshAddresses(ctx context.Context) (map[string]string, error) {
-	return shared(ctx, c, "addresses", func() (map[string]string, error) {
+	return shared(ctx, &c.lookups, "addresses", func() (map[string]string, error) {
 		var cluster protocol.ClusterBody
 		if err := c.askNameServers(remoting.NewRequest(protocol.ClusterInfo, nil), &cluster); err != nil {
 			return nil, err
@@ -80,7 +82,7 @@ func (c *Client) addressOf(broker string) string { return (*c.addresses.Load())[
 
 // refreshRoute fails with the code NoTopic if no broker has the topic.
 func (c *Client) refreshRoute(ctx context.Context, topic string) (*route, error) {
-	return shared(ctx, c, "route "+topic, func() (*route, error) {
+	return shared(ctx, &c.lookups, "route "+topic, func() (*route, error) {
 		var body protocol.Route
 		request := remoting.NewRequest(protocol.GetRoute, nil, remoting.Text("topic", topic), remoting.Text("withAbsent", "true"))
 		if err := c.askNameServers(request, &body); err != nil {

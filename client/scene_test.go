@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/escrowmq/escrowmq/client"
 	"github.com/escrowmq/escrowmq/escrowtest"
@@ -31,6 +33,19 @@ func start(t *testing.T, settings ...escrowtest.Settings) *scene {
 	s.producer = s.Client().NewProducer()
 	t.Cleanup(func() { rig.Must(t, s.producer.Close(context.Background())) })
 	return s
+}
+
+func (s *scene) brokerAddress() string {
+	s.t.Helper()
+	brokers, err := s.Admin().Brokers(s.t.Context(), "")
+	rig.Must(s.t, err)
+	return brokers[0].Address
+}
+
+func (s *scene) createOneQueue() {
+	s.t.Helper()
+	_, err := s.Admin().CreateTopic(s.t.Context(), topic, 1)
+	rig.Must(s.t, err)
 }
 
 func message(body string) client.Message { return client.Message{Topic: topic, Body: []byte(body)} }
@@ -152,6 +167,14 @@ type network struct {
 	cutsReplies atomic.Int32
 	// isMute drops what the broker says.
 	isMute atomic.Bool
+	// late, if set, holds up the first reply that has some text.
+	late atomic.Pointer[lateReply]
+}
+
+type lateReply struct {
+	text string
+	by   time.Duration
+	seen atomic.Int32
 }
 
 func startBehindNetwork(t *testing.T) (*scene, *network) {
@@ -160,15 +183,14 @@ func startBehindNetwork(t *testing.T) (*scene, *network) {
 	rig.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	s, n := start(t, escrowtest.Settings{"brokerGroupAddress": listener.Addr().String()}), new(network)
-	brokers, err := s.Admin().Brokers(t.Context(), "")
-	rig.Must(t, err)
+	address := s.brokerAddress()
 	go func() {
 		for {
 			near, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go n.relay(near, brokers[0].Address)
+			go n.relay(near, address)
 		}
 	}()
 	return s, n
@@ -189,6 +211,9 @@ func (n *network) relay(near net.Conn, address string) {
 		size, err := far.Read(buffer)
 		if cuts := n.cutsReplies.Load(); err != nil || cuts > 0 && n.cutsReplies.CompareAndSwap(cuts, cuts-1) {
 			return
+		}
+		if late := n.late.Load(); late != nil && bytes.Contains(buffer[:size], []byte(late.text)) && late.seen.Add(1) == 1 {
+			time.Sleep(late.by)
 		}
 		if !n.isMute.Load() {
 			_, _ = near.Write(buffer[:size])

@@ -24,12 +24,13 @@ type shelf struct {
 	ordered   bool
 	closed    atomic.Bool
 
-	mu      sync.Mutex
-	stocked sync.Cond // for workers
-	roomy   sync.Cond // for fetchers
-	lots    []*lot
-	waiting int // messages
-	idle    int // workers
+	mu       sync.Mutex
+	stocked  sync.Cond // for workers
+	roomy    sync.Cond // for fetchers
+	lots     []*lot
+	handoffs []func()
+	waiting  int // messages
+	idle     int // workers
 
 	prefetch int
 	taken    int // since takenAt
@@ -83,22 +84,43 @@ func (s *shelf) put(l *lot) bool {
 	return true
 }
 
-// take waits for the next messages to handle. It returns no lot once the shelf is closed.
-func (s *shelf) take() (l *lot, from, to int) {
+// putHandoff drops it if the shelf is closed. The broker finds another taker when the connection ends.
+func (s *shelf) putHandoff(handle func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.lots) == 0 && !s.isClosed() {
+	s.handoffs = append(s.handoffs, handle)
+	s.stocked.Signal()
+}
+
+// job is some messages of a lot, or else a handoff.
+type job struct {
+	lot      *lot
+	from, to int
+	handoff  func()
+}
+
+// take waits for the next job. It returns an empty one once the shelf is closed.
+func (s *shelf) take() job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.lots)+len(s.handoffs) == 0 && !s.isClosed() {
 		s.idle++
 		s.roomy.Broadcast()
 		s.stocked.Wait()
 		s.idle--
 	}
 	if s.isClosed() {
-		return nil, 0, 0
+		return job{}
 	}
-	hadRoom := s.room() > 0
-	l, from = s.lots[0], s.lots[0].next
-	if to = len(l.deliveries); !s.ordered {
+	if len(s.handoffs) > 0 {
+		next := s.handoffs[0]
+		s.handoffs = slices.Delete(s.handoffs, 0, 1)
+		s.stocked.Signal() // This worker may have been woken for a lot.
+		return job{handoff: next}
+	}
+	hadRoom, l := s.room() > 0, s.lots[0]
+	from, to := l.next, len(l.deliveries)
+	if !s.ordered {
 		to = min(to, from+s.batchSize)
 	}
 	if l.next, s.waiting, s.taken = to, s.waiting-(to-from), s.taken+to-from; to == len(l.deliveries) {
@@ -110,7 +132,7 @@ func (s *shelf) take() (l *lot, from, to int) {
 	if !hadRoom && s.room() > 0 {
 		s.roomy.Broadcast()
 	}
-	return l, from, to
+	return job{lot: l, from: from, to: to}
 }
 
 // withdraw gives back the messages of the chosen lots that no worker has begun.

@@ -83,7 +83,7 @@ func (t *Transactor) connectToAll(ctx context.Context) error {
 	failures := make(chan error, len(live))
 	for broker := range live {
 		go func() {
-			_, err := t.publisher.to(broker).connect()
+			_, err := t.publisher.to(broker).connect(ctx)
 			failures <- err
 		}()
 	}
@@ -205,9 +205,13 @@ func (tx *Transaction) decide(ctx context.Context, verdict Verdict) []*call[prot
 }
 
 func awaitAll(calls []*call[protocol.Decision]) (failure error) {
+	noneStored := true
 	for _, c := range calls {
 		_, err := c.wait()
-		failure = cmp.Or(failure, err)
+		failure, noneStored = cmp.Or(failure, err), noneStored && errors.Is(err, ErrNotStored)
+	}
+	if !noneStored && errors.Is(failure, ErrNotStored) {
+		return unknown(errors.New("only part of the decision may be stored: " + failure.Error()))
 	}
 	return failure
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // Some errors mean that the server has rolled the whole transaction back. It would then commit each further statement by
-// itself, the outbox's row too. So a Tx watches its statements, and ends at such an error even if the caller ignores it.
+// itself. So a Tx watches its statements, and ends at such an error even if the caller ignores it.
 
 // ExecContext is [sql.Tx.ExecContext].
 func (tx *Tx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {

@@ -63,19 +63,25 @@ func (tx *Tx) end() (_ []client.Message, undone error) {
 }
 
 // Run runs do in a transaction, which it commits if do returns nil. What do has published is delivered if and only if it commits.
-// A deadlock fails the transaction. do must return one that it gets from a [sql.Stmt] or while reading rows, which a Tx does not see.
-// It must run no statement that ends a transaction, as DDL does. A COMMIT that is under way is awaited even if ctx ends.
+// If the transaction ends early, as by a deadlock or DDL, Run fails even if do has ignored that. A COMMIT that is under way is awaited even if ctx ends.
 func (db *DB) Run(ctx context.Context, do func(tx *Tx) error) error {
 	begun, err := db.pool.BeginTx(ctx, &sql.TxOptions{Isolation: db.config.Isolation})
 	if err != nil {
 		return err
 	}
 	defer begun.Rollback() //nolint:errcheck // After a commit it does nothing, and the server rolls back a connection that is lost.
+	if _, err := begun.ExecContext(ctx, "SAVEPOINT escrowmq"); err != nil {
+		return err
+	}
 	tx := &Tx{Tx: begun}
 	err = do(tx)
 	messages, undone := tx.end()
 	if err = cmp.Or(err, undone, ctx.Err()); err != nil {
 		return err
+	}
+	// COMMIT succeeds even if there is no transaction any more. This does not.
+	if _, err := begun.ExecContext(ctx, "RELEASE SAVEPOINT escrowmq"); err != nil {
+		return fmt.Errorf("the transaction has ended early, as after a deadlock whose error was dropped: %w", err)
 	}
 	if len(messages) > 0 {
 		return db.commitWith(ctx, begun, messages)

@@ -139,7 +139,16 @@ type TopicExpiry struct {
 
 // DirectResult is a consumer's reply to ConsumeDirectly.
 type DirectResult struct {
-	Result any `json:"consumeResult"` // a name from Java, a number from Go
+	Result  any            `json:"consumeResult"` // a name from Java, a number from Go
+	Failure *DirectFailure `json:"failure,omitempty"`
+}
+
+// DirectFailure is what the SDK asks for a message that it could not consume.
+type DirectFailure struct {
+	Final       bool   `json:"final"`
+	DelayMillis int64  `json:"delayMillis"` // negative for the broker's schedule
+	MaxRetries  int32  `json:"maxRetries"`  // negative for the broker's number
+	Error       string `json:"error"`
 }
 
 // Succeeded reports whether the message was consumed.

@@ -16,9 +16,11 @@ import (
 	"time"
 
 	"github.com/escrowmq/escrowmq/client"
+	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/history"
 	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/load"
+	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
 
 func (c *cluster) sdk() (*client.Client, *client.Producer) {
@@ -290,5 +292,23 @@ func TestWhileABrokerGroupIsDownOnlyItsKeysWait(t *testing.T) {
 	lost.start(0)
 	if receipt, err := waiting.Wait(); err != nil || receipt.Broker != home.Broker || receipt.QueueID != home.QueueID {
 		t.Fatalf("the key went to %+v, %v; it was at %+v", receipt, err, home)
+	}
+}
+
+func TestSendsGoToABrokerGroupThatHasRoom(t *testing.T) {
+	t.Parallel()
+	roomy := startGroup(t, plan{size: 1})
+	full := roomy.addGroup(plan{size: 1, name: "broker-b", settings: rig.Settings{"diskReserveBytes": "900000000000000"}})
+	rig.Eventually(t, func() error {
+		if full.dial(0).Call(wire.Message{Topic: topic}.Request()).Code == protocol.Success {
+			return errors.New("it still takes sends")
+		}
+		return nil
+	})
+	_, producer := roomy.sdk()
+	for range 4 * load.Queues {
+		if receipt, err := producer.Send(t.Context(), client.Message{Topic: topic}); err != nil || receipt.Broker != roomy.name {
+			t.Fatalf("got %+v, %v", receipt, err)
+		}
 	}
 }

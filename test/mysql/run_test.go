@@ -210,6 +210,19 @@ func TestADeadlockThatIsIgnoredStillFailsTheTransaction(t *testing.T) {
 	}
 }
 
+// A deadlock can also come where no Tx sees it, as while rows are read.
+func TestATransactionThatHasEndedUnnoticedPublishesNothing(t *testing.T) {
+	s := newScene(t, bySDK)
+	db := s.open(sqltx.Config{})
+	err := db.Run(t.Context(), func(tx *sqltx.Tx) error {
+		rig.Must(t, placing(t.Context(), "order")(tx))
+		_, err := tx.Exec("ROLLBACK")
+		return err
+	})
+	wantMention(t, err, "ended early")
+	s.wantNoTrace(db)
+}
+
 func TestTransactionsHaveTheIsolationAskedFor(t *testing.T) {
 	s := newScene(t, bySDK)
 	for isolation, news := range map[sql.IsolationLevel]int{sql.LevelReadCommitted: 1, sql.LevelRepeatableRead: 0} {
