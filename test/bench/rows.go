@@ -39,7 +39,7 @@ func (r *row) workloadOn(s *system) bench.Workload {
 	return r.workload
 }
 
-func sdkRow(name string, workload bench.Workload, topic string, against baseline) *row {
+func ownRow(name string, workload bench.Workload, topic string, against baseline) *row {
 	return &row{name: name, workload: workload, setup: lone, topic: topic, ownOnly: true, against: against}
 }
 
@@ -51,11 +51,15 @@ var rows = []*row{
 	{name: "Stock sends, 64 goroutines", workload: stockSends(64), setup: lone, topic: "sends-64", cpuTarget: 2},
 	{name: "Stock transactions, 1 goroutine", workload: stockTransactions(1), setup: lone, topic: "transactions-1", rateTarget: 3},
 	{name: "Stock transactions, 64 goroutines", workload: stockTransactions(64), setup: lone, topic: "transactions-64", rateTarget: 2},
-	sdkRow("SDK sends, 1 goroutine", sdkSends(1), "sdk-sends-1", baseline{row: "Stock sends, 1 goroutine", p50Target: 1}),
-	sdkRow("SDK sends, 64 goroutines", sdkSends(64), "sdk-sends-64", baseline{row: "Stock sends, 64 goroutines", rateTarget: 5}),
-	sdkRow("SDK transactions, 1 goroutine", sdkTransactions(1), "sdk-transactions-1", baseline{row: "Stock transactions, 1 goroutine", p50Target: 1}),
-	sdkRow("SDK transactions, 64 goroutines", sdkTransactions(64), "sdk-transactions-64", baseline{row: "Stock transactions, 64 goroutines", rateTarget: 5}),
-	{name: "MySQL orders, no message", workload: bareOrders, setup: lone, topic: "no-orders", ownOnly: true},
+	ownRow("SDK sends, 1 goroutine", sdkSends(1), "sdk-sends-1", baseline{row: "Stock sends, 1 goroutine", p50Target: 1}),
+	ownRow("SDK sends, 64 goroutines", sdkSends(64), "sdk-sends-64", baseline{row: "Stock sends, 64 goroutines", rateTarget: 5}),
+	ownRow("Stock sends, 1,024 goroutines", stockSends(1024), "sends-1024", baseline{}),
+	ownRow("SDK sends, 1,024 goroutines", sdkSends(1024), "sdk-sends-1024", baseline{row: "Stock sends, 1,024 goroutines", rateTarget: 5}),
+	ownRow("SDK transactions, 1 goroutine", sdkTransactions(1), "sdk-transactions-1", baseline{row: "Stock transactions, 1 goroutine", p50Target: 1}),
+	ownRow("SDK transactions, 64 goroutines", sdkTransactions(64), "sdk-transactions-64", baseline{row: "Stock transactions, 64 goroutines", rateTarget: 5}),
+	ownRow("Stock transactions, 1,024 goroutines", stockTransactions(1024), "transactions-1024", baseline{}),
+	ownRow("SDK transactions, 1,024 goroutines", sdkTransactions(1024), "sdk-transactions-1024", baseline{row: "Stock transactions, 1,024 goroutines", rateTarget: 5}),
+	ownRow("MySQL orders, no message", bareOrders, "no-orders", baseline{}),
 	{
 		name: "MySQL orders, each with a message", workload: sqltxOrders, setup: lone, topic: "orders",
 		ownOnly: true, onRocketMQ: handWrittenOrders, against: baseline{row: "MySQL orders, no message", rateTarget: 0.7},
@@ -66,7 +70,7 @@ var rows = []*row{
 	{name: "Pulls of 32, a tenth by SQL92", workload: bench.SQLPulls, setup: lone, topic: "backlog", rateTarget: 3},
 	{name: "Java push consumer", workload: javaPushConsumer, setup: lone, topic: "backlog", cpuTarget: 2},
 	{name: "Stock push consumer", workload: stockConsumer(false), setup: lone, topic: "backlog"},
-	sdkRow("SDK consumer", sdkConsumer, "backlog", baseline{row: "Stock push consumer", rateTarget: 5}),
+	ownRow("SDK consumer", sdkConsumer, "backlog", baseline{row: "Stock push consumer", rateTarget: 5}),
 	{name: "Stock orderly consumer", workload: stockConsumer(true), setup: lone, topic: "backlog", cpuTarget: 2},
 	{name: "Pops of 32, each message acknowledged", workload: bench.Pops, setup: lone, topic: "backlog", rateTarget: 2},
 	{name: "Lookups by key", workload: bench.Lookups, setup: lone, topic: "backlog", rateTarget: 2},
