@@ -87,8 +87,9 @@ func (r *consumer) fetchUntil(ctx context.Context) {
 			if stops[s] == nil {
 				fetching, stop := context.WithCancel(popping)
 				stops[s] = stop
-				fetchers.Go(func() { r.fetch(fetching, s, false) })
-				fetchers.Go(func() { r.fetch(fetching, s, true) })
+				for i := range busyFetchers {
+					fetchers.Go(func() { r.fetch(fetching, s, i > 0) })
+				}
 			}
 		}
 		for s, stop := range stops {

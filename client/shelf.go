@@ -5,17 +5,17 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
 const (
 	// lookahead is how much work a consumer fetches before it can begin it. It is enough to keep quick
 	// handlers busy, and for slow ones it is nothing, so that they leave the backlog to other consumers.
 	lookahead   = 20 * time.Millisecond
-	maxPrefetch = 2 * protocol.MaxPopped
-	// busyPrefetch is the prefetch from which two pops at a time are worth it.
-	busyPrefetch = 256
+	maxPrefetch = 4096
+	// maxPop is small enough for a pop's bodies to stay in the processor's cache on their way.
+	maxPop = 512
+	// From a prefetch of busyPrefetch on, busyFetchers pops at a time are worth it.
+	busyPrefetch, busyFetchers = 256, 4
 )
 
 // shelf holds the lots that have messages which no worker has begun, and says how many more to fetch.
@@ -66,7 +66,7 @@ func (s *shelf) awaitRoom(spare bool) int {
 			s.prefetch, s.taken, s.takenAt = min(int(time.Duration(s.taken)*lookahead/elapsed), maxPrefetch), 0, time.Now()
 		}
 		if room := s.room(); room > 0 && (!spare || s.prefetch >= busyPrefetch) {
-			return min(room, protocol.MaxPopped)
+			return min(room, max(maxPop, s.batchSize))
 		}
 	}
 	return 0

@@ -31,7 +31,14 @@ func (l *List[T]) Len() int { return l.length }
 
 // search returns where a value is or belongs. The list must not be empty.
 func (l *List[T]) search(key T) (leaf, index int, found bool) {
-	leaf = max(0, sort.Search(len(l.leaves), func(i int) bool { return l.leaves[i][0].Compare(key) > 0 })-1)
+	// Most values come at the end, and go from the front.
+	if last := len(l.leaves) - 1; l.leaves[last][len(l.leaves[last])-1].Compare(key) < 0 {
+		return last, len(l.leaves[last]), false
+	}
+	if order := l.leaves[0][0].Compare(key); order >= 0 {
+		return 0, 0, order == 0
+	}
+	leaf = sort.Search(len(l.leaves), func(i int) bool { return l.leaves[i][0].Compare(key) > 0 }) - 1
 	index, found = slices.BinarySearchFunc(l.leaves[leaf], key, T.Compare)
 	return leaf, index, found
 }
