@@ -197,11 +197,12 @@ func (t taker) giveUpOn(m *record.Message, position int64, d popping.Delivery) *
 	v := t.selector.judge(m)
 	isSpent := d.Final || m.Reconsumes+d.Failures() > maxRetries(t.settings, t.p.maxRetries)
 	var c *record.Message
-	if isSpent || v == passOver {
+	switch {
+	case isSpent || v == passOver:
 		c = t.copyDelivery(t.p.group, m, position, deliver)
-	} else if v != deliver {
+	case v != deliver:
 		c = t.setAside(t.p.group, m, position, v)
-	} else {
+	default:
 		return nil
 	}
 	switch c.Reconsumes += d.Failures(); {

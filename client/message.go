@@ -61,10 +61,12 @@ func (c *Client) WireProperties(ctx context.Context, m *Message) (map[string]str
 // appendProperties appends all of m's properties but its id.
 func (c *Client) appendProperties(ctx context.Context, dst []byte, m *Message) (_ []byte, err error) {
 	add := func(name, value string) {
-		if ok := true; value != "" {
-			if dst, ok = message.AppendProperty(dst, name, value); !ok {
-				err = fmt.Errorf("the property %.40q has no name, or has a byte 1 or 2", name)
-			}
+		if value == "" {
+			return
+		}
+		var ok bool
+		if dst, ok = message.AppendProperty(dst, name, value); !ok {
+			err = fmt.Errorf("the property %.40q has no name, or has a byte 1 or 2", name)
 		}
 	}
 	addMillis := func(name string, d time.Duration) {

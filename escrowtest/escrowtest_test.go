@@ -29,7 +29,7 @@ func consume(server *escrowtest.Server, topic string, result error) *atomic.Int3
 
 func TestMessagesComeInTheOrderOfSending(t *testing.T) {
 	server := escrowtest.Start(t)
-	for _, tag := range strings.Split("abcdefgh", "") {
+	for tag := range strings.SplitSeq("abcdefgh", "") {
 		server.Send(client.Message{Topic: "orders", Tag: tag}, client.Message{Topic: "orders", Tag: strings.ToUpper(tag)})
 	}
 	var tags string
