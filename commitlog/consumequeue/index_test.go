@@ -41,9 +41,9 @@ func TestQueuesBehaveAsListsWhereverTheirEntriesAre(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		x := New(simdisk.New(), "/index")
 		var (
-			model     = make([][]placed, x.NewQueue()+1)
-			unwritten []commitlog.Segment
-			position  int64
+			model          = make([][]placed, x.NewQueue()+1)
+			unwritten      []commitlog.Segment
+			base, position int64
 		)
 		someQueue := func(t *rapid.T) ID { return ID(rapid.IntRange(0, len(model)-1).Draw(t, "queue")) }
 		t.Repeat(map[string]func(*rapid.T){
@@ -61,7 +61,8 @@ func TestQueuesBehaveAsListsWhereverTheirEntriesAre(t *testing.T) {
 			},
 			"seal": func(t *rapid.T) {
 				position++
-				unwritten = append(unwritten, commitlog.Segment{Base: position})
+				unwritten = append(unwritten, commitlog.Segment{Base: base, End: position})
+				base = position
 				x.Seal(unwritten[len(unwritten)-1])
 				x.Skip(rapid.SampledFrom([]int64{0, 0, 7}).Draw(t, "gap"))
 			},
@@ -86,6 +87,11 @@ func TestQueuesBehaveAsListsWhereverTheirEntriesAre(t *testing.T) {
 				}
 				if offset, err := x.Search(queue, from, func(e Entry) bool { return e.Position >= target }); err != nil || offset != wantOffset {
 					t.Fatalf("the search gave %d, %v; want %d", offset, err, wantOffset)
+				}
+
+				i := slices.IndexFunc(model[queue], func(p placed) bool { return p.Position == target })
+				if offset, e, found, err := x.At(queue, target); err != nil || found != (i >= 0) || found && (offset != model[queue][i].offset || e != model[queue][i].Entry) {
+					t.Fatalf("at %d is %d, %v, %v, %v", target, offset, e, found, err)
 				}
 			},
 		})

@@ -1,6 +1,7 @@
 package consumequeue
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 )
@@ -79,6 +80,50 @@ func (x *Index) Search(queue ID, from int64, reached func(Entry) bool) (int64, e
 		}
 	}
 	return found, nil
+}
+
+// At returns the entry of a queue that the record at a position put there, if there is one.
+func (x *Index) At(queue ID, position int64) (offset int64, e Entry, found bool, err error) {
+	x.mu.RLock()
+	inMemory, sealed := x.open[queue], x.sealed
+	x.mu.RUnlock()
+	if i := sort.Search(len(sealed), func(i int) bool { return sealed[i].segment.End > position }); i < len(sealed) {
+		switch p := sealed[i]; {
+		case int(queue) >= p.queues:
+			return 0, e, false, nil
+		case p.runs == nil:
+			return x.atInFile(p, queue, position)
+		default:
+			inMemory = p.runs[queue]
+		}
+	}
+	i, found := slices.BinarySearchFunc(inMemory.entries, position, func(e Entry, position int64) int { return cmp.Compare(e.Position, position) })
+	if found {
+		e = inMemory.entries[i]
+	}
+	return inMemory.first + int64(i), e, found, nil
+}
+
+// atInFile guesses that the entries are spread evenly. Every third step halves the range, in case they are not.
+func (x *Index) atInFile(p *part, queue ID, position int64) (offset int64, e Entry, found bool, err error) {
+	s, err := x.slot(p, queue)
+	low, high, from, to := s.first, s.end(), min(position, p.segment.Base), p.segment.End
+	var buffer [1]Entry
+	for step := 1; err == nil && low < high; step++ {
+		if offset = low + (high-low)*(position-from)/(to-from); step%3 == 0 {
+			offset = (low + high) / 2
+		}
+		switch _, err = x.readEntries(p, s, queue, offset, 1, buffer[:]); {
+		case err != nil:
+		case buffer[0].Position == position:
+			return offset, buffer[0], true, nil
+		case buffer[0].Position < position:
+			low, from = offset+1, buffer[0].Position
+		default:
+			high, to = offset, buffer[0].Position
+		}
+	}
+	return 0, e, false, err
 }
 
 // EndsBefore returns, by queue, the offset after the last entry of the segments before a position.

@@ -24,6 +24,8 @@ const (
 	headerBytes = 4 + codec.ChecksumBytes
 	slotBytes   = 12 + codec.ChecksumBytes
 	entryBytes  = 8
+	// split is how many of a file's buckets one of a table's makes. Few are quicker to fill, and small ones to read.
+	split = 8
 )
 
 func seed(segment commitlog.Segment, at int64, buckets int) uint32 {
@@ -43,33 +45,34 @@ func (x *Index) Save(segment commitlog.Segment, t *Table) error {
 }
 
 func (t *Table) encode(segment commitlog.Segment) []byte {
-	le, start, buckets := binary.LittleEndian, 0, 0
-	data := make([]byte, 0, headerBytes+len(t.buckets)*(slotBytes+codec.ChecksumBytes)+t.count*entryBytes)
-	endBlock := func() {
-		data = codec.AppendChecksum(data, start, seed(segment, int64(start), buckets))
-		start, buckets = len(data), len(t.buckets)
-	}
-	data = le.AppendUint32(data, uint32(len(t.buckets)))
-	endBlock()
-	at := headerBytes + len(t.buckets)*slotBytes
-	for _, bucket := range t.buckets {
-		data = le.AppendUint32(le.AppendUint64(data, uint64(at)), uint32(len(bucket)))
-		endBlock()
-		at += len(bucket)*entryBytes + codec.ChecksumBytes
-	}
-	for _, bucket := range t.buckets {
+	le, buckets := binary.LittleEndian, split*len(t.buckets)
+	entriesAt := headerBytes + buckets*slotBytes
+	data := make([]byte, entriesAt, entriesAt+buckets*codec.ChecksumBytes+t.count*entryBytes)
+	codec.AppendChecksum(le.AppendUint32(data[:0], uint32(buckets)), 0, seed(segment, 0, 0))
+	var parts [split][]entry
+	for i, bucket := range t.buckets {
 		for _, e := range bucket {
-			data = le.AppendUint64(data, uint64(e))
+			part := &parts[bucketOf(e.hash(), buckets)/len(t.buckets)]
+			*part = append(*part, e)
 		}
-		endBlock()
+		for j, part := range parts {
+			slotAt, start := headerBytes+(j*len(t.buckets)+i)*slotBytes, len(data)
+			slot := le.AppendUint32(le.AppendUint64(data[:slotAt], uint64(start)), uint32(len(part)))
+			codec.AppendChecksum(slot, slotAt, seed(segment, int64(slotAt), buckets))
+			for _, e := range part {
+				data = le.AppendUint64(data, uint64(e))
+			}
+			data, parts[j] = codec.AppendChecksum(data, start, seed(segment, int64(start), buckets)), part[:0]
+		}
 	}
 	return data
 }
 
 func (x *Index) findInFile(segment commitlog.Segment, hash uint32) (positions []int64, err error) {
 	le, path, buckets := binary.LittleEndian, x.path(segment), 0
+	buffer := make([]byte, 0, 2*bucketEntries/split*entryBytes)
 	read := func(at int64, size int) ([]byte, error) {
-		block, err := x.readers.Gather(path, nil, vfs.Extent{Start: at, Size: size})
+		block, err := x.readers.Gather(path, buffer, vfs.Extent{Start: at, Size: size})
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the index %s: %w", path, err)
 		}

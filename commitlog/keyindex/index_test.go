@@ -44,7 +44,7 @@ func TestEveryHashHasItsPositionsInMemoryAndInItsFile(t *testing.T) {
 
 func TestADamagedOrForeignFileNeverGivesAWrongAnswer(t *testing.T) {
 	disk := simdisk.New()
-	x, model := filled(disk, 30)
+	x, model := filled(disk, 200)
 	if err := x.Write(segment); err != nil {
 		t.Fatal(err)
 	}
@@ -59,10 +59,15 @@ func TestADamagedOrForeignFileNeverGivesAWrongAnswer(t *testing.T) {
 		}
 		data[i] ^= 4
 		x.Close()
-		for hash := range model {
-			if got, err := x.Find(segment, hash); err == nil {
+		noticed := false
+		for hash, want := range model {
+			got, err := x.Find(segment, hash)
+			if noticed = noticed || err != nil; err == nil && !slices.Equal(got, want) {
 				t.Fatalf("with byte %d flipped, got %v", i, got)
 			}
+		}
+		if !noticed {
+			t.Fatalf("no lookup notices that byte %d is flipped", i)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -27,9 +28,15 @@ type stored struct {
 // FindByKey returns up to limit messages with a key that entered their queues from one time
 // to another, both included. They come in the order in which they were stored, the newest first.
 func (r *Reader) FindByKey(key message.Key, from, to int64, limit int) (found []Queued, err error) {
-	segments := r.state.segmentsOf(func(s span) bool { return s.firstEntry != 0 && s.firstEntry <= to && s.newest >= from })
-	for _, segment := range slices.Backward(segments) {
-		positions, err := r.state.positionsIn(segment, keyHash(key))
+	var queues queueSet
+	if t := r.state.Topic(key.Topic); t != nil {
+		for _, queue := range t.Queues {
+			queues.add(queue)
+		}
+	}
+	hash := keyHash(key)
+	for _, segment := range r.state.segmentsOf(func(s *span) bool { return s.queues.meets(&queues) && s.firstEntry <= to && s.newest >= from }) {
+		positions, err := r.state.positionsIn(segment, hash)
 		if err != nil {
 			return nil, err
 		}
@@ -52,17 +59,22 @@ func isAbsence(err error) bool {
 	return errors.Is(err, ErrNoMessage) || errors.Is(err, commitlog.ErrExpired)
 }
 
-// segmentsOf returns the segments from the first that the chosen spans' entries point to, up to the last of those spans.
-func (s *State) segmentsOf(chosen func(span) bool) []commitlog.Segment {
-	first, last := int64(math.MaxInt64), int64(-1)
+// segmentsOf returns the segments of the chosen spans, and those that their entries point back to, the newest first.
+func (s *State) segmentsOf(chosen func(*span) bool) (found []commitlog.Segment) {
 	s.mu.RLock()
-	for _, span := range s.retained.spans {
-		if chosen(span) {
-			first, last = min(first, span.reach), span.base
+	defer s.mu.RUnlock()
+	spans, reach := s.retained.spans, int64(math.MaxInt64)
+	for _, segment := range slices.Backward(s.config.CommitLog.Segments()) {
+		for ; len(spans) > 0 && spans[len(spans)-1].base >= segment.Base; spans = spans[:len(spans)-1] {
+			if span := &spans[len(spans)-1]; chosen(span) {
+				reach = min(reach, span.reach)
+			}
+		}
+		if reach < cmp.Or(segment.End, math.MaxInt64) {
+			found = append(found, segment)
 		}
 	}
-	s.mu.RUnlock()
-	return s.segmentsOver(first, last)
+	return found
 }
 
 // segmentsOver returns the segments that have any of the positions from first to last.
@@ -99,7 +111,7 @@ func (r *Reader) queuedWith(key message.Key, position int64) (Queued, error) {
 
 // releaseOf returns the place of a message that was held, if its queue points to this copy of it.
 func (s *State) releaseOf(at stored) (Queued, error) {
-	for _, segment := range s.segmentsOf(func(s span) bool { return s.reach <= at.body }) {
+	for _, segment := range s.segmentsOf(func(s *span) bool { return s.reach <= at.body }) {
 		if segment.End != 0 && segment.End <= at.body {
 			continue
 		}
@@ -118,19 +130,14 @@ func (s *State) releaseOf(at stored) (Queued, error) {
 
 // queuedBy returns the place of the message that the record at a position put in a queue, or ErrNoMessage.
 func (s *State) queuedBy(queue consumequeue.ID, position int64) (Queued, error) {
-	oldest, _ := s.Bounds(queue)
-	offset, err := s.queues.Search(queue, oldest, func(e consumequeue.Entry) bool { return e.Position >= position })
+	offset, e, found, err := s.queues.At(queue, position)
 	if err != nil {
 		return Queued{}, s.mend(err)
 	}
-	offset, entries, err := s.Entries(queue, offset, 1, nil)
-	if err != nil {
-		return Queued{}, err
-	}
-	if len(entries) == 0 || entries[0].Position != position {
+	if oldest, _ := s.Bounds(queue); !found || offset < oldest {
 		return Queued{}, ErrNoMessage
 	}
-	return Queued{Entry: entries[0], Offset: offset}, nil
+	return Queued{Entry: e, Offset: offset}, nil
 }
 
 // indexed returns the record at a position that the key index vouches for, so that anything else there is damage.

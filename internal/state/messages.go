@@ -101,7 +101,7 @@ func (s *State) release(item held.Item, due int64, here at) dedup.Receipt {
 
 // enqueue puts a message in its queue, on the word of the record that is being applied.
 func (s *State) enqueue(m held.Message, here at) (offset int64) {
-	s.retained.open().noteEntry(m.Body, here.time)
+	s.retained.open().noteEntry(m.Queue, m.Body, here.time)
 	offset = s.queues.Add(m.Queue, m.Entry(here.position, here.time))
 	s.grown = append(s.grown, make([]uint64, max(0, int(m.Queue)+1-len(s.grown)))...)
 	if s.grown[m.Queue] != s.index {

@@ -28,10 +28,20 @@ type retained struct {
 // span is what retention needs to know of a segment.
 type span struct {
 	base       int64
-	gap        int64 // how many positions were skipped before it
-	reach      int64 // the earliest position that its queue entries point to
-	newest     int64 // when a message was last stored or released in it
-	firstEntry int64 // when one first entered a queue
+	gap        int64    // how many positions were skipped before it
+	reach      int64    // the earliest position that its queue entries point to
+	newest     int64    // when a message was last stored or released in it
+	firstEntry int64    // when one first entered a queue
+	queues     queueSet // that it has entries of
+}
+
+// queueSet tells most queues apart, which is enough to spare a lookup the segments that have nothing of its topic.
+type queueSet [4]uint64
+
+func (s *queueSet) add(queue consumequeue.ID) { s[queue/64%4] |= 1 << (queue % 64) }
+
+func (s *queueSet) meets(other *queueSet) bool {
+	return s[0]&other[0]|s[1]&other[1]|s[2]&other[2]|s[3]&other[3] != 0
 }
 
 func (r *retained) open() *span { return &r.spans[len(r.spans)-1] }
@@ -52,6 +62,9 @@ func (r *retained) code(c *codec.Codec) {
 		c.Delta(&s.reach, s.base)
 		codec.Int(c, &s.newest)
 		codec.Int(c, &s.firstEntry)
+		for i := range s.queues {
+			c.Hash64(&s.queues[i])
+		}
 	})
 	codec.Ints(c, &r.oldest)
 	codec.Int(c, &r.keep)
@@ -60,7 +73,8 @@ func (r *retained) code(c *codec.Codec) {
 // noteMessage and noteEntry allow for a clock that goes back.
 func (s *span) noteMessage(time int64) { s.newest = max(s.newest, time) }
 
-func (s *span) noteEntry(body, time int64) {
+func (s *span) noteEntry(queue consumequeue.ID, body, time int64) {
+	s.queues.add(queue)
 	s.noteMessage(time)
 	s.reach, s.firstEntry = min(s.reach, body), min(cmp.Or(s.firstEntry, time), time)
 }

@@ -41,7 +41,7 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 		"TestGroups", "internal/state/checkpoint.go", "s.streams.Code(c)", "",
 	},
 	"a lookup misses bodies from before the base": {
-		"TestALoneBroker", "internal/state/lookup.go", "min(first, span.reach)", "min(first, span.base)",
+		"TestALoneBroker", "internal/state/lookup.go", "min(reach, span.reach)", "min(reach, span.base)",
 	},
 	"retention forgets the bodies that queues point back to": {
 		"TestALoneBroker", "internal/state/trim.go", "s.retained.keep = min(s.retained.keep, span.reach)", "_ = span",
