@@ -110,6 +110,7 @@ func TestMembersWithOneClientIDAreFlagged(t *testing.T) {
 }
 
 func TestPopWaitsForAHeartbeatWhileMembersDisagree(t *testing.T) {
+	failsOnRocketMQ(t, oneSubscription)
 	s := onOwnCluster(t, nil)
 	s.dial().JoinConsumers(s.group, s.topic, "A")
 	s.dial().JoinConsumers(s.group, s.topic, "B")

@@ -90,6 +90,7 @@ func TestAReconnectedMemberIsNotServedWithAnothersFilter(t *testing.T) {
 }
 
 func TestAHeldPullGoesByTheLatestHeartbeat(t *testing.T) {
+	failsOnRocketMQ(t, "it serves a connection's requests in any order, so the test cannot know that the pull is held")
 	s := onAnyCluster(t)
 	s.client.JoinConsumers(s.group, s.topic, "a")
 	reply := s.client.Go(wire.Pull{Topic: s.topic, Group: s.group, Hold: time.Hour}.Request())

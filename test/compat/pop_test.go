@@ -286,8 +286,9 @@ func TestPopGoesOnAfterARestart(t *testing.T) {
 }
 
 func TestManyLargeDeadLettersAreMadeAFewAtATime(t *testing.T) {
+	failsOnRocketMQ(t, "the pop's batch and maxRetries are EscrowMQ's own")
 	const count = 24
-	s := onOwnCluster(t, nil)
+	s := onAnyCluster(t)
 	s.fill(slices.Repeat([]string{strings.Repeat("x", 1<<20)}, count)...)
 	for _, d := range s.client.AwaitPop(s.pop(), count) {
 		s.client.Do(d.Hide(0))

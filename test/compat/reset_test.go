@@ -195,7 +195,7 @@ func TestOperatorsOffsetOverridesAReset(t *testing.T) {
 func TestResetFreesAConsumerThatIsStuckOnAMessage(t *testing.T) {
 	for _, backlog := range []int{20, 1500} {
 		t.Run(fmt.Sprint(backlog), func(t *testing.T) {
-			s := onOwnCluster(t, nil)
+			s := onAnyCluster(t)
 			s.fill(numbered("order", backlog)...)
 			isPoison := func(m *primitive.MessageExt) bool { return m.QueueOffset == 0 }
 			inbox := s.subscribe(s.group, stock.Subscription{Orderly: true, Fails: isPoison},
