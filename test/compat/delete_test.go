@@ -123,6 +123,7 @@ func TestDeletingATopicThatSendsKeepCreating(t *testing.T) {
 }
 
 func TestConsumerThatOutlastsItsTopicReadsTheNextFromItsStart(t *testing.T) {
+	failsOnRocketMQ(t, "the consumer goes on from its old offset")
 	s := onOwnCluster(t, rig.Settings{"autoCreateTopicEnable": "false"})
 	s.fill(numbered("old", 5)...)
 	inbox := s.consumer(s.group, "*")
