@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/internal/replica"
+	"github.com/escrowmq/escrowmq/internal/vfs"
 	"github.com/escrowmq/escrowmq/internal/vfs/simdisk"
 )
 
@@ -25,8 +27,9 @@ type node struct {
 	outcast     *replica.Outcast // while it is joining
 	application replica.Application
 	// idleUntil is the turn before which it does nothing: it is down if it has no replica, and frozen otherwise.
-	idleUntil int
-	side      int // of a partition
+	idleUntil  int
+	justOpened bool
+	side       int // of a partition
 }
 
 func (w *world) addNode(segmentBytes int64) {
@@ -51,7 +54,10 @@ func (w *world) step(n *node) {
 	switch {
 	case w.turn < n.idleUntil:
 	case n.replica != nil:
-		w.check(n, n.replica.Step())
+		if w.check(n, n.replica.Step()); n.justOpened && n.replica != nil {
+			w.checkPastItsBase(n)
+		}
+		n.justOpened = false
 	case n.outcast != nil:
 		w.join(n)
 	default:
@@ -59,6 +65,15 @@ func (w *world) step(n *node) {
 		n.replica, err = replica.Open(n.config)
 		w.check(n, err)
 		n.config.MayFound = n.config.MayFound && n.replica == nil
+		n.justOpened = true
+	}
+}
+
+// A broker that has applied nothing after its base would offer joiners a log with no segment to go on from.
+func (w *world) checkPastItsBase(n *node) {
+	base, err := vfs.ReadFile(n.disk, storeDir+"/commitlog/base")
+	if err == nil && n != w.damaged && n.replica.State().End() <= int64(binary.LittleEndian.Uint64(base[4:])) {
+		w.t.Fatalf("node %d has started, and has not got past its base", n.id)
 	}
 }
 

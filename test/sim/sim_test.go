@@ -126,12 +126,3 @@ func TestAsyncFlushReusesNoOffset(t *testing.T) {
 		}
 	})
 }
-
-// Under these seeds, a broker that has just restarted from its base is the only one left to copy from.
-func TestCopyingFromABrokerThatKnowsOnlyItsBase(t *testing.T) {
-	for _, seed := range []uint64{940, 4060, 7236} {
-		w := newWorld(t, seed, setup{brokers: 3}, map[string]int{})
-		w.begin()
-		keepsItsPromises(w)
-	}
-}

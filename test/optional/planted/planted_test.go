@@ -40,6 +40,9 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 	"a checkpoint forgets the producers' streams": {
 		"TestGroups", "internal/state/checkpoint.go", "s.streams.Code(c)", "",
 	},
+	"a broker that restarts from its base stays there": {
+		"TestGroups", "internal/replica/node.go", "max(r.hard.Commit, r.state.Applied()+1)", "max(r.hard.Commit, r.state.Applied())",
+	},
 	"a lookup misses bodies from before the base": {
 		"TestALoneBroker", "internal/state/lookup.go", "min(reach, span.reach)", "min(reach, span.base)",
 	},
