@@ -19,11 +19,13 @@ import (
 const unset = "default"
 
 func newGroupCommand() *cobra.Command {
-	return noun("group", "Look at and set up consumer groups", newGroupShowCommand(), newGroupSetCommand(), newGroupReleaseCommand())
+	return noun("group", "Look at and set up consumer groups", newGroupShowCommand(), newGroupSetCommand(), newGroupReleaseCommand(),
+		newGroupPauseCommand("pause", "Give a group's consumers nothing until it is resumed", "Paused ", true),
+		newGroupPauseCommand("resume", "Let a paused group go on", "Resumed ", false))
 }
 
 func newGroupShowCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show GROUP", Short: "Show a group's settings, its members and what needs attention"}
+	cmd := &cobra.Command{Use: "show GROUP", Short: "Show a group's settings, its lag, its members and what needs attention"}
 	return asAdmin(cmd, 1, func(ctx context.Context, client *admin.Client, out output, args []string) error {
 		statuses, err := client.Group(ctx, args[0])
 		if len(statuses) == 0 {
@@ -34,11 +36,11 @@ func newGroupShowCommand() *cobra.Command {
 }
 
 func groupTables(statuses []admin.GroupOnBroker) []*table {
-	summary := newTable("BROKER", "MEMBERS", "DEAD LETTERS", "HANDOFFS", "DISCARDED UNREAD", "FILTER ERRORS", "MAX RETRIES", "RETRY DELAYS")
+	summary := newTable("BROKER", "MEMBERS", "LAG", "DEAD LETTERS", "HANDOFFS", "DISCARDED UNREAD", "FILTER ERRORS", "MAX RETRIES", "RETRY DELAYS")
 	members := newTable("BROKER", "CLIENT", "ADDRESS", "TOPIC", "TYPE", "FILTER")
 	flags := newTable("BROKER", "FLAG", "DETAIL")
 	for _, s := range statuses {
-		summary.add(s.Broker, len(s.Members), s.DeadLetters, s.Handoffs, s.DiscardedUnread, s.FilterErrors,
+		summary.add(s.Broker, len(s.Members), s.Lag, s.DeadLetters, s.Handoffs, s.DiscardedUnread, s.FilterErrors,
 			formatMaxRetries(s.MaxRetries), formatRetryDelays(s.RetryDelays))
 		for _, m := range s.Members {
 			for _, wanted := range m.Subscriptions {
@@ -126,6 +128,17 @@ func formatMaxRetries(retries *int32) string {
 		return unset
 	}
 	return strconv.Itoa(int(*retries))
+}
+
+func newGroupPauseCommand(name, short, done string, paused bool) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " GROUP", Short: short}
+	return asAdmin(cmd, 1, func(ctx context.Context, client *admin.Client, out output, args []string) error {
+		if _, err := client.Group(ctx, args[0]); err != nil { // A misspelt name must not pass for a success.
+			return err
+		}
+		brokers, err := client.UpdateGroup(ctx, args[0], func(settings *admin.GroupSettings) { settings.Paused = paused })
+		return out.changed(done+args[0], brokers, err)
+	})
 }
 
 func newGroupReleaseCommand() *cobra.Command {

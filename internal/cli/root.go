@@ -33,6 +33,6 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newServeCommand(), newNameServerCommand(), newBrokerCommand(), newBenchCommand())
-	root.AddCommand(newClusterCommand(), newTopicCommand(), newGroupCommand(), newDLQCommand(), newTimerCommand())
+	root.AddCommand(newClusterCommand(), newTopicCommand(), newGroupCommand(), newTxnCommand(), newDLQCommand(), newTimerCommand())
 	return root
 }

@@ -53,7 +53,12 @@ func (c *cluster) startNameServer() *rig.Server {
 }
 
 func (c *cluster) startBroker(name string) broker {
-	server, err := c.rig.Broker(rig.Settings{"brokerName": name}, c.nameServers)
+	return c.startBrokerWith(rig.Settings{"brokerName": name})
+}
+
+func (c *cluster) startBrokerWith(settings rig.Settings) broker {
+	name := settings["brokerName"]
+	server, err := c.rig.Broker(settings, c.nameServers)
 	rig.Must(c.t, err)
 	rig.Must(c.t, server.Start())
 	rig.Eventually(c.t, func() error { return rig.InRoute(c.t.Context(), c.nameServers, name, server.BrokerAddr) })

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
 
@@ -51,4 +52,23 @@ func TestGroupIsReleasedWhereItIsKnown(t *testing.T) {
 	c.b.Do(wire.WriteOffset(group, topic, 0, 0))
 	c.succeeds("Released billing on broker-b.", "group", "release", group, "--topic", topic)
 	c.succeeds("Released billing on broker-b.", "group", "release", group)
+}
+
+func TestPausedGroupGetsNothingUntilItIsResumed(t *testing.T) {
+	c := startCluster(t)
+	c.fails("Check the name", "group", "pause", group)
+	c.a.JoinConsumers(group, topic, "*")
+	c.a.Send(wire.Message{Topic: topic, Body: "order"})
+	for _, step := range []struct {
+		verb, printed string
+		code          int32
+	}{{"pause", "Paused billing on broker-a, broker-b.", protocol.NoPermission}, {"resume", "Resumed billing", protocol.Success}} {
+		c.succeeds(step.printed, "group", step.verb, group)
+		if code := c.a.Call(wire.Pull{Topic: topic, Group: group}.Request()).Code; code != step.code {
+			t.Fatalf("after %s a pull got code %d", step.verb, code)
+		}
+	}
+	if statuses := decoded[[]admin.GroupOnBroker](c, "group", "show", group); statuses[0].Lag != 1 {
+		t.Fatalf("the statuses are %+v", statuses)
+	}
 }
