@@ -23,13 +23,12 @@ type group struct {
 	pops      map[consumequeue.ID]*pop.Queue // those with messages out
 	discarded int64
 	resets    int64
-	deleted   bool // only its offsets are left, in case it returns
+	deleted   bool // only resets and perhaps its offsets are left, in case it returns
 }
 
 // Table holds groups. The zero Table is empty. It is not safe for concurrent use.
 type Table struct {
 	groups map[string]*group
-	resets int64 // of all groups, and their deletions
 }
 
 func newGroup(name string) *group {
@@ -46,7 +45,7 @@ func (t *Table) ensure(name string) *group {
 		if g = newGroup(strings.Clone(name)); t.groups == nil {
 			t.groups = map[string]*group{}
 		}
-		t.groups[g.consumer.Group], g.resets = g, t.resets
+		t.groups[g.consumer.Group] = g
 	}
 	g.deleted = false
 	return g
@@ -66,15 +65,16 @@ func (t *Table) Names() (names []string) {
 // ApplyDelete deletes a group.
 func (t *Table) ApplyDelete(r *record.DeleteGroup) {
 	old := t.groups[r.Group]
-	t.resets++
-	if delete(t.groups, r.Group); old == nil || !r.KeepOffsets || len(old.offsets) == 0 {
+	if delete(t.groups, r.Group); old == nil {
 		return
 	}
 	g := t.ensure(r.Group)
 	for queue, at := range old.offsets {
-		g.offsets[queue] = place{offset: at.offset, released: true}
+		if r.KeepOffsets {
+			g.offsets[queue] = place{offset: at.offset, released: true}
+		}
 	}
-	g.deleted = true
+	g.resets, g.deleted = old.resets+1, true
 }
 
 // Consumer returns a group's subscriptions, which must not be changed. An unknown group has none.
@@ -129,7 +129,6 @@ func (t *Table) ApplySettings(r *record.GroupSettings) { t.ensure(r.Group).setti
 
 // Code is the table's layout in a checkpoint.
 func (t *Table) Code(c *codec.Codec) {
-	codec.Int(c, &t.resets)
 	byTopic := func(topic *string, flag *bool) {
 		c.String(topic)
 		c.Bool(flag)

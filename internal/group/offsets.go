@@ -60,7 +60,7 @@ func (t *Table) ApplyReset(r *record.Reset, topics *topic.Table) {
 			g := t.ensure(o.Group)
 			g.offsets[queue] = place{offset: o.Offset, fenced: true}
 			delete(g.pops, queue)
-			t.noteReset(g)
+			g.resets++
 		}
 	}
 }
@@ -70,12 +70,7 @@ func (t *Table) Resets(name string) int64 {
 	if g := t.groups[name]; g != nil {
 		return g.resets
 	}
-	return t.resets
-}
-
-func (t *Table) noteReset(g *group) {
-	t.resets++
-	g.resets = t.resets
+	return 0
 }
 
 // Fence returns a group's offset in a queue, and whether some of its consumers may have yet to follow it there.
@@ -118,7 +113,7 @@ func (t *Table) Forget(deleted *topic.Topic) {
 		}
 	}
 	if name, isRetries := strings.CutPrefix(deleted.Name, protocol.RetryPrefix); isRetries && t.groups[name] != nil {
-		t.noteReset(t.groups[name]) // Its pending retries go too.
+		t.groups[name].resets++ // Its pending retries go too.
 	}
 }
 

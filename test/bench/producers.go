@@ -69,21 +69,28 @@ func transactWith(ctx context.Context, topic *bench.Topic, goroutines int, liste
 func callFrom(goroutines int, call func(bench.Sample) error) func(context.Context, *bench.Meter) error {
 	return func(ctx context.Context, meter *bench.Meter) error {
 		var samples atomic.Uint64
+		callOnce := func() error {
+			began := time.Now()
+			switch err := call(bench.Sample(samples.Add(1))); {
+			case isBusy(err):
+				meter.Refused()
+			case err != nil:
+				return err
+			default:
+				meter.Record(1, time.Since(began))
+			}
+			return nil
+		}
+		if err := callOnce(); err != nil { // The stock client can fail calls that race for its first route.
+			return err
+		}
 		group, ctx := errgroup.WithContext(ctx)
 		for range goroutines {
-			group.Go(func() error {
-				for ctx.Err() == nil {
-					began := time.Now()
-					switch err := call(bench.Sample(samples.Add(1))); {
-					case isBusy(err):
-						meter.Refused()
-					case err != nil:
-						return err
-					default:
-						meter.Record(1, time.Since(began))
-					}
+			group.Go(func() (err error) {
+				for err == nil && ctx.Err() == nil {
+					err = callOnce()
 				}
-				return nil
+				return err
 			})
 		}
 		return group.Wait()

@@ -35,7 +35,7 @@ var bugs = map[string]struct{ test, file, right, wrong string }{
 		"TestGroups", "internal/state/checkpoint.go", "s.leases.Code(c)", "",
 	},
 	"a reset leaves messages out": {
-		"TestALoneBroker", "internal/group/offsets.go", "delete(g.pops, queue)\n\t\t\tt.noteReset(g)", "t.noteReset(g)",
+		"TestALoneBroker", "internal/group/offsets.go", "delete(g.pops, queue)\n\t\t\tg.resets++", "g.resets++",
 	},
 	"a checkpoint forgets the producers' streams": {
 		"TestGroups", "internal/state/checkpoint.go", "s.streams.Code(c)", "",
