@@ -152,6 +152,18 @@ func (w *world) join(n *node) {
 	}
 }
 
+// spreadEpochs does as the NameServers do. Nothing else tells two brokers that have each been promoted which of them must yield.
+func (w *world) spreadEpochs() {
+	for _, from := range w.nodes {
+		for _, to := range w.nodes {
+			if from.replica != nil && to.replica != nil && from.replica.Status().Epoch() > to.replica.Status().Epoch() {
+				status := from.replica.Status()
+				to.replica.HearOf(status.Group, status.Epoch(), status.Self)
+			}
+		}
+	}
+}
+
 // latestEpoch is what the NameServers would tell a joiner.
 func (w *world) latestEpoch() int64 {
 	for _, n := range w.nodes {

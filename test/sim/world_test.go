@@ -142,6 +142,9 @@ func (w *world) quiesce() {
 	for deadline := w.turn + 3000; w.turn < deadline; w.advance() {
 		master := w.master()
 		if master == nil || !w.isWhole() {
+			if w.turn%100 == 0 {
+				w.spreadEpochs()
+			}
 			continue
 		}
 		if w.replica = master.replica; !asked {
