@@ -96,15 +96,15 @@ func (o *recentOffsets) isUntold(reset record.Offset) bool {
 	return f != nil && f.target == reset.Offset && !f.told
 }
 
-// follow returns the fence that a pull is to move on, if there is one, or else whether it must be sent to a reset's target.
-func (o *recentOffsets) follow(group string, q queue, offset int64) (f *fence, target int64, mustMove bool) {
+// follow returns the fence that a pull is to move on, if there is one, where it goes on from, and whether it must be sent there.
+func (o *recentOffsets) follow(group string, q queue, offset int64) (f *fence, from int64, mustMove bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !q.exists() {
-		return nil, 0, false
+		return nil, offset, false
 	}
 	if f = o.fenceAt(offsetKey{group, q.number}); f == nil {
-		return nil, 0, false
+		return nil, offset, false
 	}
 	f.target = max(f.target, q.oldest) // Retention may have got there first.
 	f.reached = max(f.reached, f.target)
@@ -114,7 +114,7 @@ func (o *recentOffsets) follow(group string, q queue, offset int64) (f *fence, t
 	if f.told = true; !f.covers(offset) {
 		return nil, f.target, true
 	}
-	return f, 0, false
+	return f, offset, false
 }
 
 // served lets a fence's consumers get as far as an offset.

@@ -121,9 +121,6 @@ func (b *Broker) servePull(p *pull) error {
 		return err
 	}
 	fence, from, mustMove := b.offsets.follow(p.group, q, p.next)
-	if !mustMove {
-		from = p.next
-	}
 	if from = max(from, q.oldest); b.isMaster { // Anybody else may just be behind.
 		from = min(from, q.end)
 	}
