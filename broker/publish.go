@@ -31,8 +31,9 @@ func (b *Broker) publish(r request) error {
 	for i, m := range p.Messages {
 		m.BornAt, m.BornHost, m.StoredAt = p.BornAt, r.from.Address, now
 		d.send = protocol.SendRequest{Message: m, Group: p.Group, DefaultQueues: protocol.DefaultQueues, MaxRetries: -1}
+		before := len(d.encoded)
 		if results[i].Refusal = protocol.AsRefusal(b.draftPublished(d)); results[i].Refusal == nil {
-			b.rates.add(groupTopic{topic: d.topic.Name}, 1)
+			b.rates.add(groupTopic{topic: d.topic.Name}, 1, len(d.encoded)-before)
 			sequence.Admitted[i], hasHalves = true, hasHalves || d.record.IsHalf()
 		}
 	}

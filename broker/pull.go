@@ -145,7 +145,7 @@ func (b *Broker) servePull(p *pull) error {
 	progressed := p.next > p.asked
 	switch {
 	case len(records) > 0: // If there was an error too, the next pull meets it first.
-		b.rates.add(groupTopic{p.group, q.name.Topic}, len(reader.delivered))
+		b.rates.add(groupTopic{p.group, q.name.Topic}, len(reader.delivered), len(records))
 		p.reply(protocol.Success, q, records)
 	case err != nil:
 		b.log.Error("cannot serve a pull", "topic", q.name.Topic, "queue", q.name.ID, "offset", p.next, "error", err)

@@ -26,16 +26,23 @@ func (k groupTopic) clone() groupTopic {
 }
 
 type rateCounter struct {
-	current atomic.Int64
-	last    int64
+	messages, bytes   atomic.Int64
+	atLast, atCurrent int64 // what messages was when the two windows began
 }
 
-func (r *rates) add(key groupTopic, messages int) {
+// flow is what a counter has counted in this spell, and its present rate of messages.
+type flow struct {
+	messages, bytes int64
+	perSecond       float64
+}
+
+func (r *rates) add(key groupTopic, messages, bytes int) {
 	counter, known := r.counters.Load(key)
 	if !known {
 		counter, _ = r.counters.LoadOrStore(key.clone(), new(rateCounter))
 	}
-	counter.(*rateCounter).current.Add(int64(messages))
+	counter.(*rateCounter).messages.Add(int64(messages))
+	counter.(*rateCounter).bytes.Add(int64(bytes))
 }
 
 // turn begins a new window.
@@ -45,23 +52,31 @@ func (r *rates) turn() {
 	if r.lastAt, r.currentAt = r.currentAt, time.Now(); r.lastAt.IsZero() {
 		r.lastAt = r.currentAt
 	}
-	for key, counter := range r.counters.Range {
+	for _, counter := range r.counters.Range {
 		counter := counter.(*rateCounter)
-		if counter.last = counter.current.Swap(0); counter.last == 0 {
-			r.counters.Delete(key)
-		}
+		counter.atLast, counter.atCurrent = counter.atCurrent, counter.messages.Load()
 	}
 }
 
-// perSecond returns the sum of the chosen counters' rates.
-func (r *rates) perSecond(chosen func(groupTopic) bool) float64 {
+// flows returns every counter's.
+func (r *rates) flows() map[groupTopic]flow {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var messages int64
+	flows, seconds := map[groupTopic]flow{}, max(1, time.Since(r.lastAt).Seconds())
 	for key, counter := range r.counters.Range {
-		if counter := counter.(*rateCounter); chosen(key.(groupTopic)) {
-			messages += counter.last + counter.current.Load()
+		counter := counter.(*rateCounter)
+		messages := counter.messages.Load()
+		flows[key.(groupTopic)] = flow{messages: messages, bytes: counter.bytes.Load(), perSecond: float64(messages-counter.atLast) / seconds}
+	}
+	return flows
+}
+
+// perSecond returns the sum of the chosen counters' rates.
+func (r *rates) perSecond(chosen func(groupTopic) bool) (sum float64) {
+	for key, flow := range r.flows() {
+		if chosen(key) {
+			sum += flow.perSecond
 		}
 	}
-	return float64(messages) / max(1, time.Since(r.lastAt).Seconds())
+	return sum
 }

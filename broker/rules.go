@@ -96,6 +96,12 @@ var rules = withTruncatedCodes(map[int32]rule{
 	protocol.RunningInfo:         {handle: (*Broker).runningInfo, withoutMaster: true, repeatable: true},
 	protocol.RuntimeStats:        {handle: (*Broker).runtimeStats, withoutMaster: true},
 	protocol.Drain:               {handle: (*Broker).drain},
+
+	protocol.GetOverview:  {handle: (*Broker).getOverview, withoutMaster: true},
+	protocol.Trace:        {handle: (*Broker).trace, withoutMaster: true, repeatable: true},
+	protocol.ListMessages: {handle: (*Broker).listMessages, withoutMaster: true, repeatable: true},
+	protocol.ListTimers:   {handle: (*Broker).listTimers, withoutMaster: true, repeatable: true},
+	protocol.Backup:       {handle: (*Broker).backup},
 })
 
 // withTruncatedCodes adds each code as it arrives in a binary header, which has only 16 bits for it.

@@ -55,7 +55,7 @@ func (b *Broker) send(r request) (err error) {
 	if b.lastSendAt.Load() < d.send.StoredAt {
 		b.lastSendAt.Store(d.send.StoredAt)
 	}
-	receipt := receipt{caller: r.caller, topic: d.topic.Name, messageID: t.id, isHalf: d.record.IsHalf()}
+	receipt := receipt{caller: r.caller, topic: d.topic.Name, messageID: t.id, bytes: len(d.encoded), isHalf: d.record.IsHalf()}
 	b.replica.Submit(d.encoded, urgencyFor(r.to), func(outcomes []state.Outcome, err error) { b.stored(receipt, outcomes, err) })
 	return nil
 }
@@ -122,6 +122,7 @@ func (b *Broker) draftBatch(d *draft, whole traits) error {
 type receipt struct {
 	caller
 	topic, messageID string
+	bytes            int
 	isHalf           bool
 }
 
@@ -130,7 +131,7 @@ func (b *Broker) stored(r receipt, outcomes []state.Outcome, err error) {
 		b.answer(r.caller, unwritten(err))
 		return
 	}
-	b.rates.add(groupTopic{topic: r.topic}, len(outcomes))
+	b.rates.add(groupTopic{topic: r.topic}, len(outcomes), r.bytes)
 	first := outcomes[0]
 	if r.isHalf {
 		b.checks.setSender(first.Position, r.from.ID)

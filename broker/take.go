@@ -148,7 +148,7 @@ func (t taker) take(q queue, r *record.Pop, offer popping.Offer, inFlight *popsI
 			t.p.from.Later(t.p.serve)
 		default:
 			t.offsets.lift(offsetKey{r.Group, q.number})
-			t.rates.add(groupTopic{r.Group, q.name.Topic}, count)
+			t.rates.add(groupTopic{r.Group, q.name.Topic}, count, len(reader.wire))
 			t.p.reply(protocol.Success, r, max(0, q.end-r.Next), reader.wire)
 		}
 	})

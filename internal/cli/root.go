@@ -34,5 +34,6 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(newServeCommand(), newNameServerCommand(), newBrokerCommand(), newBenchCommand())
 	root.AddCommand(newClusterCommand(), newTopicCommand(), newGroupCommand(), newTxnCommand(), newDLQCommand(), newTimerCommand())
+	root.AddCommand(newBackupCommand(), newRestoreCommand(), newStoreCommand(), newMigrateCommand(), newVersionCommand())
 	return root
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime/pprof"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -88,9 +87,9 @@ func asServer(cmd *cobra.Command, run func(config.Settings, *slog.Logger) error)
 }
 
 func load[T any](loader func(config.Settings) (T, []string, error), settings config.Settings, log *slog.Logger) (T, error) {
-	loaded, unknown, err := loader(settings)
-	if len(unknown) > 0 {
-		log.Warn("ignoring settings that EscrowMQ does not have", "keys", strings.Join(unknown, " "))
+	loaded, warnings, err := loader(settings)
+	for _, warning := range warnings {
+		log.Warn(warning)
 	}
 	return loaded, err
 }

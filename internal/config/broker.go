@@ -27,6 +27,7 @@ type Broker struct {
 	Listener       Listener
 	AdvertisedHost string
 	NameServers    []string
+	Web            Web
 
 	ID           int64
 	AsyncSlaves  *bool // nil leaves it as the group has it
@@ -119,6 +120,7 @@ func (b *Broker) parsers() map[string]parser {
 		"transactionRollbackGrace": millis(&b.RollbackGrace, 0),
 	}
 	maps.Copy(parsers, b.Listener.parsers())
+	maps.Copy(parsers, b.Web.parsers())
 	return parsers
 }
 
@@ -147,6 +149,7 @@ func LoadBroker(settings Settings) (b Broker, unknown []string, err error) {
 	}
 	b.PeerListener, b.PeerHost = b.Listener, cmp.Or(b.PeerHost, b.AdvertisedHost)
 	b.PeerListener.Port = peerPort
+	b.Web.complete(b.Listener, b.AdvertisedHost)
 	return b, unknown, nil
 }
 
@@ -173,4 +176,11 @@ func (b *Broker) completeHosts() (err error) {
 		}
 	}
 	return err
+}
+
+// Effective returns the settings that are in force, under their keys.
+func (b *Broker) Effective() Settings {
+	return Settings{
+		"brokerClusterName": b.Cluster, "brokerName": b.Name, "brokerId": strconv.FormatInt(b.ID, 10), "listenPort": strconv.Itoa(b.Listener.Port),
+	}
 }

@@ -49,7 +49,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		got, unknown, err := LoadBroker(settings)
-		if err != nil || !reflect.DeepEqual(got, want) || !reflect.DeepEqual(unknown, []string{"sendMessageThreadPoolNums"}) {
+		if err != nil || !reflect.DeepEqual(got, want) || !reflect.DeepEqual(unknown, []string{"ignoring settings that EscrowMQ does not have: sendMessageThreadPoolNums"}) {
 			t.Errorf("%s: got %+v, %v, %v", name, got, unknown, err)
 		}
 	}

@@ -37,8 +37,9 @@ func ReadFile(path string) (Settings, error) {
 // parser reads the value of one key into a field.
 type parser func(value string) error
 
-// apply parses each setting that has a value, and returns the keys that have no parser.
-func (s Settings) apply(parsers map[string]parser) (unknown []string, err error) {
+// apply parses each setting that has a value, and returns a line for the log about those that have no parser.
+func (s Settings) apply(parsers map[string]parser) (warnings []string, err error) {
+	var unknown []string
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		value := strings.TrimSpace(s[key])
 		if parsers[key] == nil {
@@ -49,5 +50,8 @@ func (s Settings) apply(parsers map[string]parser) (unknown []string, err error)
 			}
 		}
 	}
-	return unknown, nil
+	if len(unknown) > 0 {
+		warnings = []string{"ignoring settings that EscrowMQ does not have: " + strings.Join(unknown, " ")}
+	}
+	return warnings, nil
 }

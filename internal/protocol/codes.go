@@ -93,6 +93,7 @@ const (
 	ReplayDeadLetters int32 = 20021
 	PurgeDeadLetters  int32 = 20022
 	CancelTimers      int32 = 20030
+	ListTimers        int32 = 20031
 	SetTopicExpiry    int32 = 20040
 
 	GetBrokerStatus int32 = 20050
@@ -108,6 +109,12 @@ const (
 
 	ListHalves int32 = 20070
 	Recheck    int32 = 20071
+
+	GetOverview  int32 = 20080
+	Trace        int32 = 20081
+	ListMessages int32 = 20082
+
+	Backup int32 = 20090
 )
 
 // Results.

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"slices"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -141,6 +142,9 @@ func (r *Replica) apply(e commitlog.Entry) error {
 func (r *Replica) runsAheadOfSync() bool { return r.config.AsyncFlush && r.isOnlyVoter() }
 
 func (r *Replica) sync() error {
+	if r.config.Synced != nil && r.syncedIndex != r.log.LastIndex() {
+		defer func(began time.Time) { r.config.Synced(time.Since(began)) }(time.Now())
+	}
 	if err := r.log.Sync(); err != nil {
 		return err
 	}

@@ -55,6 +55,9 @@ type Config struct {
 	// Send sends an envelope to a member, or loses it. It must not block.
 	Send func(to Member, e Envelope)
 
+	// Synced, if it is set, is told how long each sync of new entries took.
+	Synced func(time.Duration)
+
 	Now func() time.Time
 	Log *slog.Logger
 }

@@ -18,9 +18,9 @@ const (
 	blocks     = 4000
 )
 
-// ports are those of one server. RocketMQ also takes the port two below the broker's.
+// ports are those of one server. RocketMQ takes the one for HTTP as its second for clients.
 type ports struct {
-	nameServer, broker, replication int
+	http, nameServer, broker, replication int
 }
 
 // claimPorts finds a free block. Its first port stays bound until claim is closed,
@@ -33,7 +33,7 @@ func claimPorts() (_ ports, claim io.Closer, _ error) {
 			continue
 		}
 		if allFree(first+1, first+blockPorts) {
-			return ports{nameServer: first + 2, broker: first + 3, replication: first + 4}, claim, nil
+			return ports{http: first + 1, nameServer: first + 2, broker: first + 3, replication: first + 4}, claim, nil
 		}
 		_ = claim.Close()
 	}

@@ -20,6 +20,7 @@ type Server struct {
 	NameServerAddr string // empty for a broker alone
 	BrokerAddr     string // empty for a NameServer alone
 	PeerAddr       string // where an EscrowMQ broker listens for the rest of its group
+	HTTPAddr       string // where it has its console and its metrics
 	StoreDir       string // the broker's storePathRootDir
 }
 
@@ -39,10 +40,11 @@ func (s *Server) configureBroker(p ports, settings Settings) (string, error) {
 	settings = Settings{
 		"brokerName":       BrokerName,
 		"listenPort":       strconv.Itoa(p.broker),
+		"httpPort":         strconv.Itoa(p.http),
 		"storePathRootDir": filepath.Join(s.dir, "store"),
 	}.With(settings)
 	s.BrokerAddr, s.StoreDir = loopback+":"+settings["listenPort"], settings["storePathRootDir"]
-	s.PeerAddr = address(p.replication)
+	s.PeerAddr, s.HTTPAddr = address(p.replication), loopback+":"+settings["httpPort"]
 	return s.writeSettings("broker.conf", settings)
 }
 
