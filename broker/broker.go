@@ -17,6 +17,8 @@ import (
 
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/metrics"
+	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -34,6 +36,7 @@ type Broker struct {
 	now       func() time.Time
 	log       *slog.Logger
 	hooks     Hooks
+	metrics   *metrics.Broker
 	storeHost netip.AddrPort
 	stamp     message.Properties // what is added to every message
 	replica   *replica.Replica
@@ -59,15 +62,16 @@ type Broker struct {
 	disk          diskSpace
 	reviewing     sync.Mutex
 
-	rates             rates
-	lastSendAt        atomic.Int64
-	contraryDecisions atomic.Int64
-	filterErrors      sync.Map // of *atomic.Int64, by group
+	rates        rates
+	stills       stills
+	history      history
+	lastSendAt   atomic.Int64
+	filterErrors sync.Map // of *atomic.Int64, by group
 }
 
 func newBroker(n *node, isMaster bool) *Broker {
 	b := &Broker{
-		config: n.Config, now: n.Now, log: n.Log, hooks: n.Hooks, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
+		config: n.Config, now: n.Now, log: n.Log, hooks: n.Hooks, metrics: n.Metrics, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
 		replica: n.replica, state: n.state, registrar: n.registrar, isMaster: isMaster,
 		timerAdded: make(nudge, 1), handoffAdded: make(nudge, 1),
 	}
@@ -80,6 +84,8 @@ func newBroker(n *node, isMaster bool) *Broker {
 	b.offsets.start(b.state)
 	b.leases.start(b.state.Leases())
 	b.rates.turn()
+	b.stills.turn()
+	b.history.at = time.Now()
 	b.lastSendAt.Store(b.now().UnixMilli())
 	b.disk.fs = n.Disk
 	b.watchDisk()
@@ -95,6 +101,7 @@ func (b *Broker) start() {
 			every(diskTick, b.watchDisk),
 			every(offsetInterval, b.logOffsets),
 			every(leaseTick, b.endLeases),
+			every(protocol.SampleInterval, b.sample),
 			b.silentSlaveLoop, b.clockLoop,
 		)
 	}
@@ -104,6 +111,7 @@ func (b *Broker) start() {
 // applied passes on what an entry did.
 func (b *Broker) applied(effects *state.Effects) {
 	b.checks.follow(effects.Halves)
+	b.count(effects)
 	b.timersAdded(effects.FirstDue)
 	if effects.Handoffs {
 		b.handoffAdded.send()

@@ -40,7 +40,7 @@ func (b *Broker) recall(r request) error {
 	if err != nil {
 		return err
 	}
-	b.cancel(r.to, refs, func(outcomes []state.Outcome) {
+	b.cancel(r.caller, refs, func(outcomes []state.Outcome) {
 		if slices.ContainsFunc(outcomes, func(o state.Outcome) bool { return !o.Missed || o.NotYetDue }) {
 			succeed(r.to, remoting.Text("msgId", handle.MessageID))
 		} else {
@@ -84,7 +84,7 @@ func (b *Broker) contentOf(ref record.TimerRef) (fingerprint [2]uint64) {
 }
 
 // cancelByMessage treats a send with TIMER_DEL_UNIQKEY, which is how stock Go producers cancel. It is not stored.
-func (b *Broker) cancelByMessage(to remoting.Responder, send *protocol.SendRequest, t traits) error {
+func (b *Broker) cancelByMessage(c caller, send *protocol.SendRequest, t traits) error {
 	if t.half {
 		return protocol.Errorf(protocol.IllegalMessage, "a half message cannot have %s", message.PropertyCancelsID)
 	}
@@ -92,8 +92,8 @@ func (b *Broker) cancelByMessage(to remoting.Responder, send *protocol.SendReque
 	if err != nil {
 		return err
 	}
-	queueID := send.QueueID
-	b.cancel(to, refs, func(outcomes []state.Outcome) {
+	queueID, to := send.QueueID, c.to
+	b.cancel(c, refs, func(outcomes []state.Outcome) {
 		if countCancelled(outcomes) == 0 {
 			protocol.Refuse(to, errTooLate)
 		} else {
@@ -113,7 +113,7 @@ func (b *Broker) cancelTimers(r request) error {
 	if err != nil {
 		return err
 	}
-	b.cancel(r.to, refs, func(outcomes []state.Outcome) {
+	b.cancel(r.caller, refs, func(outcomes []state.Outcome) {
 		succeedWith(r.to, protocol.CancelledTimers{Count: countCancelled(outcomes)})
 	})
 	return nil
@@ -131,8 +131,19 @@ func (b *Broker) makeCancellation(r *record.Message, key string) (err error) {
 	return err
 }
 
-func (b *Broker) timersNamed(topic, keyOrID string) ([]record.TimerRef, error) {
-	return b.timersWith(message.Key{Topic: topic, Text: keyOrID}, message.Key{Topic: topic, IsID: true, Text: keyOrID})
+// timersNamed returns a topic's timers that have a business key, a message id or an offset id.
+func (b *Broker) timersNamed(topic, name string) ([]record.TimerRef, error) {
+	refs, err := b.timersWith(message.Key{Topic: topic, Text: name}, message.Key{Topic: topic, IsID: true, Text: name})
+	if position, isOwn := b.positionIn(name); isOwn && len(refs) == 0 {
+		reader := b.readers.Get().(*reader)
+		defer b.readers.Put(reader)
+		if q, err := reader.FindByPosition(position); err == nil && q.Offset < 0 {
+			if m, err := reader.Message(q.Body, q.Size); err == nil && m.Topic == topic && m.Due != 0 {
+				refs = append(refs, record.TimerRef{Due: m.Due, ID: position})
+			}
+		}
+	}
+	return refs, err
 }
 
 func (b *Broker) timersWith(keys ...message.Key) (refs []record.TimerRef, err error) {
@@ -149,14 +160,14 @@ func (b *Broker) timersWith(keys ...message.Key) (refs []record.TimerRef, err er
 }
 
 // cancel goes through the log even with no timers, since a master that has been replaced would not know of newer ones.
-func (b *Broker) cancel(to remoting.Responder, refs []record.TimerRef, done func([]state.Outcome)) {
+func (b *Broker) cancel(c caller, refs []record.TimerRef, done func([]state.Outcome)) {
 	var records []byte
 	for _, ref := range refs {
-		records = record.Append(records, &record.Cancel{TimerRef: ref})
+		records = record.Append(records, &record.Cancel{TimerRef: ref, By: b.actor(c)})
 	}
 	b.replica.Submit(records, replica.Prompt, func(outcomes []state.Outcome, err error) {
 		if err != nil {
-			protocol.Refuse(to, unwritten(err))
+			protocol.Refuse(c.to, unwritten(err))
 		} else {
 			done(outcomes)
 		}

@@ -64,6 +64,18 @@ func (c *checks) left(group string, id session.ID) {
 	c.change(func() { c.schedule.Left(group, txn.ProducerID(id)) })
 }
 
+func (c *checks) count(half int64) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.schedule.Checks(half)
+}
+
+func (c *checks) health(group string) (producers, silences int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.schedule.Health(group)
+}
+
 func (c *checks) change(do func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -86,7 +98,7 @@ func (b *Broker) sendChecks() {
 		if half, open := b.state.Half(id); open {
 			b.log.Warn("transaction parked: its checks have not settled it, and will go on at a slower rate",
 				"group", half.Group.Value(), "offsetId", message.OffsetID(b.storeHost, id), "checks", b.config.MaxChecks)
-			b.replica.Submit(record.Append(nil, &record.Park{Half: id}), replica.Lazy, nil)
+			b.replica.Submit(record.Append(nil, &record.Park{Half: id, At: b.now().UnixMilli()}), replica.Lazy, nil)
 		}
 	}
 }
@@ -109,6 +121,7 @@ func (b *Broker) sendCheck(to *session.Session, check txn.Check) {
 	}
 	id := m.Properties.Get(message.PropertyID)
 	reader.wire = b.appendFor(to, reader.wire[:0], b.unqueued(m, check.Half))
+	b.metrics.Checks.Inc()
 	to.Notify(remoting.NewRequest(protocol.CheckTransaction, reader.wire,
 		remoting.Int("commitLogOffset", check.Half),
 		remoting.Int("tranStateTableOffset", 0),

@@ -3,7 +3,6 @@ package broker
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/escrowmq/escrowmq/commitlog"
@@ -42,7 +41,7 @@ func (b *Broker) replayDeadLetters(r request) error {
 
 func (b *Broker) purgeDeadLetters(r request) error {
 	return b.pageThroughDeadLetters(r, func(records []byte, m *record.Message, id int64) ([]byte, error) {
-		return record.Append(records, &record.Unshelve{Group: m.Redelivery.Group, ID: id}), nil
+		return record.Append(records, &record.Unshelve{Group: m.Redelivery.Group, ID: id, By: b.actor(r.caller)}), nil
 	})
 }
 
@@ -83,7 +82,7 @@ func (b *Broker) readDeadLetters(query protocol.DeadLetterQuery, act letterActio
 	defer b.readers.Put(reader)
 	bytes := 0
 	for i, item := range b.state.Shelved(record.DeadLetters, query.Group, query.After, pageLetters+1) {
-		if i == pageLetters || bytes > pageBytes {
+		if i == pageLetters || len(page.Letters) == atMost(query.Limit, pageLetters) || bytes > pageBytes {
 			return protocol.DeadLetterPage{Letters: page.Letters, Next: &query}, records, nil
 		}
 		query.After, bytes = item.ID, bytes+int(item.Size)
@@ -93,10 +92,10 @@ func (b *Broker) readDeadLetters(query protocol.DeadLetterQuery, act letterActio
 		} else if err != nil {
 			return page, nil, err
 		}
-		if !selects(query, m) {
+		if m.StoredAt < query.Since || m.StoredAt > query.Until || query.Key != "" && !b.isNamed(m, item.ID, query.Key) {
 			continue
 		}
-		if page.Letters = append(page.Letters, describe(m)); act != nil {
+		if page.Letters = append(page.Letters, b.describeLetter(m, item.ID)); act != nil {
 			if records, err = act(records, m, item.ID); err != nil {
 				return page, nil, err
 			}
@@ -105,18 +104,12 @@ func (b *Broker) readDeadLetters(query protocol.DeadLetterQuery, act letterActio
 	return page, records, nil
 }
 
-func selects(query protocol.DeadLetterQuery, m *record.Message) bool {
-	return query.Since <= m.StoredAt && m.StoredAt <= query.Until &&
-		(query.Key == "" || query.Key == m.Properties.Get(message.PropertyID) ||
-			slices.Contains(strings.Fields(m.Properties.Get(message.PropertyKeys)), query.Key))
-}
-
-func describe(m *record.Message) protocol.DeadLetter {
+func (b *Broker) describeLetter(m *record.Message, id int64) protocol.DeadLetter {
 	property := func(name string) string { return strings.Clone(m.Properties.Get(name)) }
 	letter := protocol.DeadLetter{
-		MessageID: property(message.PropertyID), Topic: property(message.PropertyRetryTopic),
+		MessageID: property(message.PropertyID), OffsetID: message.OffsetID(b.storeHost, id), Topic: property(message.PropertyRetryTopic),
 		Tag: property(message.PropertyTag), Keys: property(message.PropertyKeys),
-		BodyBytes: len(m.Body), DiedAt: m.StoredAt, Reason: strings.Clone(m.Redelivery.Reason),
+		BodyBytes: len(m.Body), DiedAt: m.StoredAt, Failures: m.Reconsumes, Reason: strings.Clone(m.Redelivery.Reason),
 	}
 	for _, attempt := range m.Redelivery.Attempts {
 		letter.Attempts = append(letter.Attempts, protocol.Attempt{Time: attempt.Time, Client: strings.Clone(attempt.Client)})

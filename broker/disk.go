@@ -27,9 +27,9 @@ type diskSpace struct {
 	fs       vfs.FS
 	released atomic.Bool // a group has been, since the last pass of retention
 
-	free, reserve atomic.Int64 // at the last look
-	admitted      atomic.Int64 // the bytes of sends since then
-	holders       atomic.Pointer[[]retention.Claim]
+	free, total, reserve atomic.Int64 // at the last look
+	admitted             atomic.Int64 // the bytes of sends since then
+	holders              atomic.Pointer[[]retention.Claim]
 
 	// These are only for the log.
 	refusedBytes atomic.Int64 // of the last send that did not fit, until it would
@@ -68,6 +68,7 @@ func (b *Broker) measureDisk() error {
 	}
 	reserve, admitted := cmp.Or(b.config.DiskReserveBytes, min(total/10, maxDefaultReserveBytes)), d.admitted.Load()
 	d.reserve.Store(reserve)
+	d.total.Store(total)
 	d.free.Store(free - admitted)
 	d.admitted.Add(-admitted)
 

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/internal/held"
-	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -52,25 +50,27 @@ type loggedDecision struct {
 
 // decide logs decisions, and gives answer a refusal or nil for each, or nothing if none was refused.
 func (b *Broker) decide(c caller, group string, decisions []protocol.Decision, answer func(refusals []error)) error {
-	records, logged := make([]byte, 0, 48*len(decisions)), make([]loggedDecision, 0, len(decisions))
+	records, logged := make([]byte, 0, 64*len(decisions)), make([]loggedDecision, 0, len(decisions))
+	by, submitted := b.actor(c), 0
 	for i, asked := range decisions {
-		d := record.Decision{Half: asked.Position, Identity: txn.Identity(group, asked.MessageID), Commit: asked.Verdict == protocol.TransactionCommit}
+		d := record.Decision{
+			Half: asked.Position, Identity: txn.Identity(group, asked.MessageID), Commit: asked.Verdict == protocol.TransactionCommit, By: by,
+		}
 		if !d.Commit && asked.Verdict != protocol.TransactionRollback && asked.Verdict != protocol.TransactionUnknown {
 			return protocol.Errorf(protocol.BadParameter, "commitOrRollback is %d, but must be 8 (commit), 12 (rollback) or 0 (unknown)", asked.Verdict)
 		}
 		if asked.AnswersCheck {
-			d.GraceEnd = b.now().Add(b.config.RollbackGrace).UnixMilli()
+			d.GraceEnd = by.At + b.config.RollbackGrace.Milliseconds()
 			b.checks.answered(d.Half, b.now())
+			b.metrics.CheckAnswers.Inc()
 		}
 		if asked.Verdict == protocol.TransactionUnknown || b.hooks.LosesDecision != nil && b.hooks.LosesDecision() {
 			continue
 		}
-		start, end := len(records), 0
-		if len(logged) > 0 {
-			end = logged[len(logged)-1].end
-		}
+		start := len(records)
 		records = record.Append(b.prepareCommit(records, &d), &d)
-		logged = append(logged, loggedDecision{Decision: d, asked: i, end: end + record.Count(records[start:])})
+		submitted += record.Count(records[start:])
+		logged = append(logged, loggedDecision{Decision: d, asked: i, end: submitted})
 	}
 	if len(logged) == 0 {
 		answer(nil)
@@ -117,32 +117,4 @@ func (b *Broker) prepareCommit(records []byte, d *record.Decision) []byte {
 		b.log.Error("committing a half whose message cannot be read", "error", err)
 	}
 	return records
-}
-
-// review returns the answer to a decision that found no open half of its own.
-func (b *Broker) review(c caller, d record.Decision, result txn.Result) error {
-	b.reviewing.Lock() // One at a time bounds their memory.
-	defer b.reviewing.Unlock()
-	reader := b.readers.Get().(*reader)
-	defer b.readers.Put(reader)
-	m, err := reader.Claimed(d.Half)
-	if errors.Is(err, commitlog.ErrExpired) && result != txn.Mismatched {
-		m, err = &record.Message{Half: record.Half{Identity: d.Identity}}, nil // It is past checking, and past describing.
-	}
-	switch {
-	case err != nil || m.Half.Identity != d.Identity:
-		return protocol.Errorf(protocol.IllegalOperation, "no half message with this id and producer group is at position %d", d.Half)
-	case result == txn.Forgotten:
-		return protocol.Errorf(protocol.IllegalOperation, "the transaction was settled long ago, and nothing has changed")
-	case result == txn.Repeated:
-		return nil
-	}
-	earlier, late := "committed", "rollback"
-	if d.Commit {
-		earlier, late = "rolled back", "commit"
-	}
-	b.log.Error("contrary decision: the transaction was already "+earlier, "decision", late, "client", c.from.Address,
-		"group", m.Half.Group, "topic", m.Topic, "id", m.Properties.Get(message.PropertyID),
-		"keys", m.Properties.Get(message.PropertyKeys), "position", d.Half, "count", b.contraryDecisions.Add(1))
-	return protocol.Errorf(protocol.IllegalOperation, "the transaction was already %s, so this %s changes nothing", earlier, late)
 }

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"strings"
+
 	"github.com/escrowmq/escrowmq/internal/forward"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -19,6 +21,8 @@ type caller struct {
 	from *session.Session
 	to   remoting.Responder
 	code int32
+	// operator names the person behind the request, if it has one.
+	operator string
 	// misreadsRefusals means that it takes any answer for success.
 	misreadsRefusals bool
 }
@@ -58,7 +62,7 @@ func (b *Broker) Attach(conn *remoting.Conn, origin forward.Origin) (remoting.Ha
 func (b *Broker) gate(from *session.Session, command *remoting.Command) {
 	rule, known := rules[command.Code]
 	r := request{command, caller{
-		from: from, to: from.Responder(command), code: command.Code,
+		from: from, to: from.Responder(command), code: command.Code, operator: operatorOf(command),
 		misreadsRefusals: rule.goMisreadsRefusals && command.FromStockGo(),
 	}}
 	if rule.goNeverReads && r.FromStockGo() {
@@ -79,4 +83,10 @@ func (b *Broker) gate(from *session.Session, command *remoting.Command) {
 	if err != nil {
 		b.answer(r.caller, err)
 	}
+}
+
+func operatorOf(command *remoting.Command) string {
+	const maxBytes = 100
+	name := command.Fields.Get(protocol.OperatorField)
+	return strings.Clone(name[:min(len(name), maxBytes)])
 }

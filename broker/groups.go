@@ -20,11 +20,16 @@ func (b *Broker) getGroup(r request) error {
 	if err := protocol.DecodeBody(r.Command, &ref); err != nil {
 		return err
 	}
-	members := b.sessions.Group(ref.Group)
-	status, known := b.state.GroupStatus(ref.Group)
-	if !known && members == nil {
+	if _, known := b.state.GroupStatus(ref.Group); !known && len(b.sessions.Group(ref.Group).Members()) == 0 {
 		return b.errNoSuchGroup(ref.Group)
 	}
+	status, err := b.groupStatus(ref.Group, survey{flows: b.rates.flows(), queues: true, ages: true})
+	return succeedUnless(err, r.to, status)
+}
+
+func (b *Broker) groupStatus(group string, s survey) (status protocol.GroupStatus, err error) {
+	status, _ = b.state.GroupStatus(group)
+	members := b.sessions.Group(group)
 	for _, m := range members.Members() {
 		status.Members = append(status.Members, protocol.GroupMember{
 			ClientID: m.ClientID, Address: m.Session.Address.String(), Subscriptions: m.Subscriptions,
@@ -34,40 +39,21 @@ func (b *Broker) getGroup(r request) error {
 		status.Flags = append(status.Flags, protocol.Flag{Kind: protocol.FlagPaused, Detail: "its consumers get nothing"})
 	}
 	for _, claim := range b.disk.holdersNow() {
-		if claim.Group == ref.Group {
+		if claim.Group == group {
 			status.Flags = append(status.Flags, protocol.Flag{
 				Kind: protocol.FlagHoldsSegments, Detail: fmt.Sprintf("retention is waiting for it to read %s", claim.Topic),
 			})
 		}
 	}
-	status.Lag = b.lag(ref.Group, status.Members)
-	if count, counted := b.filterErrors.Load(ref.Group); counted {
+	if count, counted := b.filterErrors.Load(group); counted {
 		status.FilterErrors = count.(*atomic.Int64).Load()
 	}
-	succeedWith(r.to, status)
-	return nil
-}
-
-// lag counts the messages that a group has yet to consume. The subscriptions of a member that has just come may not be stored yet.
-func (b *Broker) lag(group string, members []protocol.GroupMember) (lag int64) {
-	if b.state.Consumer(group).Model == protocol.Broadcasting {
-		return 0
+	status.Broadcasts = b.state.Consumer(group).Model == protocol.Broadcasting
+	status.Topics, err = b.progress(group, s)
+	for _, p := range status.Topics {
+		status.Lag += p.Lag
 	}
-	topics := b.state.TopicsOf(group)
-	for _, m := range members {
-		for _, subscription := range m.Subscriptions {
-			topics = append(topics, subscription.Topic)
-		}
-	}
-	slices.Sort(topics)
-	for _, name := range slices.Compact(topics) {
-		queues, _ := b.queuesOf(name) // It may not exist.
-		for _, q := range queues {
-			offset, _ := b.groupOffset(group, q)
-			lag += max(0, q.end-max(offset, q.oldest))
-		}
-	}
-	return lag
+	return status, err
 }
 
 func (b *Broker) errNoSuchGroup(group string) error {

@@ -2,84 +2,110 @@ package broker
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
+	"github.com/escrowmq/escrowmq/txn"
 )
 
-// pageHalves is how many open halves one request lists. Their properties must fit in a frame.
-const pageHalves = 200
+func stateOf(half txn.Half) protocol.HalfState {
+	switch {
+	case half.IsLate:
+		return protocol.HalfLate
+	case half.Parked:
+		return protocol.HalfParked
+	case half.Provisional:
+		return protocol.HalfProvisional
+	default:
+		return protocol.HalfOpen
+	}
+}
 
-// openHalves returns the ids of those that a query selects, oldest first.
-func (b *Broker) openHalves(query protocol.HalfQuery) (ids []int64) {
-	for id, half := range b.state.Halves {
-		if id > query.After && (query.Group == "" || half.Group.Value() == query.Group) {
+// openHalves returns the ids of those that a query may select, oldest first. Their messages have yet to be checked for its key.
+func (b *Broker) openHalves(query protocol.HalfQuery) (ids []int64, err error) {
+	keep := func(id int64, half txn.Half) {
+		if id > query.After && (query.Group == "" || half.Group.Value() == query.Group) && (query.State == "" || stateOf(half) == query.State) {
 			ids = append(ids, id)
 		}
 	}
+	if query.Key == "" {
+		for id, half := range b.state.Halves {
+			keep(id, half)
+		}
+	} else {
+		near, err := b.state.HalvesNear(query.Key)
+		if err != nil {
+			return nil, err
+		}
+		if position, isOwn := b.positionIn(query.Key); isOwn {
+			near = append(near, position)
+		}
+		for _, id := range near {
+			if half, open := b.state.Half(id); open {
+				keep(id, half)
+			}
+		}
+	}
 	slices.Sort(ids)
-	return ids
+	return slices.Compact(ids), nil
 }
 
 // listHalves answers with a page of the open halves. It first waits for the
 // log, since a master that has been replaced would not know of the newest.
 func (b *Broker) listHalves(r request) error {
-	var query protocol.HalfQuery
-	if err := protocol.DecodeBody(r.Command, &query); err != nil {
-		return err
-	}
-	caller := r.caller
+	r.Command = r.Clone()
 	b.replica.Submit(nil, replica.Prompt, func(_ []state.Outcome, err error) {
-		b.later(caller, func() error {
-			if err != nil {
-				return unwritten(err)
-			}
-			page, err := b.readHalves(query)
-			return succeedUnless(err, caller.to, page)
-		})
+		if err = unwritten(err); err == nil {
+			err = answerLater(b, r, b.readHalves)
+		}
+		if err != nil {
+			b.answer(r.caller, err)
+		}
 	})
 	return nil
 }
 
-func (b *Broker) readHalves(query protocol.HalfQuery) (page protocol.HalfPage, err error) {
-	reader := b.readers.Get().(*reader)
-	defer b.readers.Put(reader)
-	ids := b.openHalves(query)
-	if len(ids) > pageHalves {
-		ids, query.After, page.Next = ids[:pageHalves], ids[pageHalves-1], &query
-	}
+func (b *Broker) readHalves(reader *reader, query protocol.HalfQuery) (list protocol.HalfPage, err error) {
+	ids, err := b.openHalves(query)
+	var p page
 	for _, id := range ids {
+		if p.isFull() {
+			list.Next = &query
+			break
+		}
+		query.After = id
 		half, open := b.state.Half(id)
 		if !open {
 			continue
 		}
 		m, err := reader.Held(half.Message)
 		if err != nil {
-			return page, err
+			return list, err
 		}
-		page.Halves = append(page.Halves, protocol.OpenHalf{
-			OffsetID: message.OffsetID(b.storeHost, id), Group: half.Group.Value(), Topic: strings.Clone(m.Topic), StoredAt: m.StoredAt,
-			Parked: half.Parked, Properties: message.Properties(strings.Clone(string(m.Properties))).Map(),
-		})
+		if query.Key == "" || b.isNamed(m, id, query.Key) {
+			list.Halves = append(list.Halves, protocol.OpenHalf{
+				Message: b.describeOn(&p, m, id), Group: half.Group.Value(), State: stateOf(half), Checks: b.checks.count(id),
+			})
+		}
 	}
-	return page, nil
+	return list, err
 }
 
-// recheck has the open halves that a query selects asked about now, and answers with how many there are.
+// recheck has a producer group's open halves, or all, asked about now, and answers with how many there are.
 func (b *Broker) recheck(r request) error {
 	var query protocol.HalfQuery
 	if err := protocol.DecodeBody(r.Command, &query); err != nil {
 		return err
 	}
-	ids := b.openHalves(query)
+	ids, err := b.openHalves(protocol.HalfQuery{Group: query.Group})
+	var rechecked protocol.Rechecked
 	b.checks.change(func() {
 		for _, id := range ids {
-			b.checks.schedule.Hurry(id)
+			if b.checks.schedule.Hurry(id) {
+				rechecked.Count++
+			}
 		}
 	})
-	succeedWith(r.to, protocol.Rechecked{Count: len(ids)})
-	return nil
+	return succeedUnless(err, r.to, rechecked)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/forward"
+	"github.com/escrowmq/escrowmq/internal/metrics"
 	"github.com/escrowmq/escrowmq/internal/peer"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/replica"
@@ -30,6 +31,8 @@ type Options struct {
 	Disk  vfs.FS
 	Now   func() time.Time
 	Log   *slog.Logger
+	// Metrics count what happens, and are told where to find the broker's state.
+	Metrics *metrics.Broker
 	// Ready is called once, when the NameServers that can be reached know the broker.
 	Ready func()
 	Hooks Hooks
@@ -155,8 +158,10 @@ func (n *node) run(ctx context.Context) error {
 	ending := n.registrar.WaitUntilTried(ctx)
 	if ending == nil && n.replica.Do(func() error { return nil }) == nil && ctx.Err() == nil {
 		n.followStatus()
+		n.Metrics.Watch(watched{n})
 		n.Ready()
 		ending = n.supervise(ctx)
+		n.Metrics.Watch(nil)
 	}
 
 	n.handOver()

@@ -42,7 +42,7 @@ func (b *Broker) send(r request) (err error) {
 	case d.send.IsBatch:
 		err = b.draftBatch(d, t)
 	case t.cancelsID != "":
-		return b.cancelByMessage(r.to, &d.send, t)
+		return b.cancelByMessage(r.caller, &d.send, t)
 	default:
 		err = b.draftMessage(d, &d.send.Message, &t)
 	}

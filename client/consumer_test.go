@@ -68,7 +68,7 @@ func TestARetryWaitsKeepsTheErrorAndEndsAsADeadLetterThatCanBeReplayed(t *testin
 	}
 
 	mended.Store(true)
-	_, err := s.Admin().ReplayDeadLetters(t.Context(), admin.Selection{Group: group})
+	_, err := s.Admin().ReplayDeadLetters(t.Context(), admin.Selection{Group: group}, admin.Pace{})
 	rig.Must(t, err)
 	in.await(t, 3)
 	for i, d := range in.all() {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -48,13 +49,15 @@ type Settings map[string]string
 func Start(t testing.TB, settings ...Settings) *Server {
 	t.Helper()
 	s := &Server{t: t, clockSteps: make(chan struct{}, 1), drops: make(chan chan struct{}, 1024)}
-	all := config.Settings{"listenPort": "0", "storePathRootDir": t.TempDir(), "flushDiskType": "ASYNC_FLUSH", "diskReserveBytes": "1048576"}
+	all := config.Settings{
+		"listenPort": "0", "httpPort": "off", "storePathRootDir": t.TempDir(), "flushDiskType": "ASYNC_FLUSH", "diskReserveBytes": "1048576",
+	}
 	for _, more := range settings {
 		maps.Copy(all, more)
 	}
-	loaded, unknown, err := config.LoadBroker(all)
-	if s.must(err); len(unknown) > 0 {
-		t.Fatalf("escrowtest: there are no such settings as %v", unknown)
+	loaded, warnings, err := config.LoadBroker(all)
+	if s.must(err); len(warnings) > 0 {
+		t.Fatalf("escrowtest: %s", strings.Join(warnings, "; "))
 	}
 	level := new(slog.LevelVar)
 	level.Set(slog.LevelError) // Until it has said that it does not sync.
@@ -82,8 +85,8 @@ func (s *Server) run(options broker.Options) {
 	ctx, stop := context.WithCancel(context.Background())
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- server.RunEmbedded(ctx, config.Listener{Host: "127.0.0.1"}, options, func(nameServer, broker string) {
-			s.nameServer, s.broker = nameServer, broker
+		ended <- server.RunEmbedded(ctx, config.Listener{Host: "127.0.0.1"}, options, func(at server.Addresses) {
+			s.nameServer, s.broker = at.NameServer, at.Broker
 			close(ready)
 		})
 	}()

@@ -20,6 +20,7 @@ type producer struct {
 type producerGroup struct {
 	producers []*producer // by id
 	orphans   list.List   // inquiries that are due while there is no producer
+	silences  int         // checks that have gone unanswered since one was last answered
 }
 
 func (g *producerGroup) find(id ProducerID) (int, bool) {
@@ -40,6 +41,14 @@ func (s *Schedule) group(name string) *producerGroup {
 		s.groups[name] = &producerGroup{}
 	}
 	return s.groups[name]
+}
+
+// Health returns how many connections can be asked about a group's halves, and how many checks in a row they have left unanswered.
+func (s *Schedule) Health(group string) (producers, silences int) {
+	if g := s.groups[group]; g != nil {
+		return len(g.producers), g.silences
+	}
+	return 0, 0
 }
 
 // Joined notes that a connection can be asked about a group's halves.
@@ -89,6 +98,7 @@ func (s *Schedule) reroute(line *list.List) {
 func (s *Schedule) noteSilence(q *inquiry) {
 	p := q.awaiting
 	q.passOver(p)
+	s.group(q.group).silences++
 	if p.answeredAt >= q.askedAt || len(s.group(q.group).producers) == 1 {
 		return
 	}

@@ -11,9 +11,9 @@ const rememberedRollbacks = 1 << 16
 // rollbacks remembers the latest final rollbacks. Commits are far more common and need no
 // memory: a settled half that is neither here nor too old was committed.
 type rollbacks struct {
-	order     []int64 // oldest first
-	has       map[int64]struct{}
-	forgotten int64 // the highest id that has been dropped
+	order     []int64        // oldest first
+	has       map[int64]bool // whether it has been reopened
+	forgotten int64          // the highest id that has been dropped
 }
 
 func (r *rollbacks) add(id int64) {
@@ -23,14 +23,14 @@ func (r *rollbacks) add(id int64) {
 		r.order = r.order[1:]
 	}
 	r.order = append(r.order, id)
-	r.remember(id)
+	r.remember(id, false)
 }
 
-func (r *rollbacks) remember(id int64) {
+func (r *rollbacks) remember(id int64, reopened bool) {
 	if r.has == nil {
-		r.has = map[int64]struct{}{}
+		r.has = map[int64]bool{}
 	}
-	r.has[id] = struct{}{}
+	r.has[id] = reopened
 }
 
 // compare sets a late decision against the one that settled its half.
@@ -49,8 +49,10 @@ func (r *rollbacks) compare(d *record.Decision) Result {
 func (r *rollbacks) code(c *codec.Codec) {
 	codec.Int(c, &r.forgotten)
 	codec.Slice(c, &r.order, func(id *int64, c *codec.Codec) {
-		if codec.Int(c, id); c.Reading() {
-			r.remember(*id)
+		codec.Int(c, id)
+		reopened := r.has[*id]
+		if c.Bool(&reopened); c.Reading() {
+			r.remember(*id, reopened)
 		}
 	})
 }

@@ -67,6 +67,9 @@ func NewSchedule(policy Policy) *Schedule {
 
 // Track starts to follow an open half, or starts over with one whose CheckAt has changed.
 func (s *Schedule) Track(id int64, half Half) {
+	if half.IsLate {
+		return
+	}
 	q := s.inquiries[id]
 	if q == nil {
 		q = &inquiry{half: id, group: half.Group.Value(), parked: half.Parked, heapIndex: -1}
@@ -84,11 +87,12 @@ func (s *Schedule) SetSender(id int64, sender ProducerID) {
 	}
 }
 
-// Hurry makes a half due now, even if it is parked.
-func (s *Schedule) Hurry(id int64) {
-	if s.inquiries[id] != nil {
+// Hurry makes a half due now, even if it is parked, and reports whether it is one that is asked about.
+func (s *Schedule) Hurry(id int64) (followed bool) {
+	if followed = s.inquiries[id] != nil; followed {
 		s.Track(id, Half{})
 	}
+	return followed
 }
 
 // Forget stops following a half that has been settled.
@@ -105,9 +109,17 @@ func (s *Schedule) Answered(id int64, now int64) {
 	if q == nil || q.awaiting == nil {
 		return
 	}
-	q.awaiting.answeredAt = now
+	q.awaiting.answeredAt, s.group(q.group).silences = now, 0
 	q.senderSilent = q.senderSilent && q.lastAsked != q.sender
 	q.leaveLine()
+}
+
+// Checks returns how often a half has been asked about.
+func (s *Schedule) Checks(id int64) int {
+	if q := s.inquiries[id]; q != nil {
+		return q.checks
+	}
+	return 0
 }
 
 // Due returns the checks to send now, and the halves to park.

@@ -26,6 +26,8 @@ type Half struct {
 	// the end of the grace period.
 	Provisional bool
 	Parked      bool
+	// IsLate marks the copy of a half whose commit came after its final rollback. Only an operator decides it.
+	IsLate bool
 
 	// What a commit leads to, besides the queue.
 	Due       int64
@@ -92,7 +94,7 @@ func (t *Table) Open(m held.Message, r *record.Message) (int64, Half) {
 		id = m.Body
 		half = Half{
 			Message: m, Group: unique.Make(r.Half.Group), Due: r.Due, Dedup: r.Dedup,
-			Cancelled: r.Half.IsCancellation, Cancels: r.Half.Timers,
+			Cancelled: r.Half.IsCancellation, Cancels: r.Half.Timers, IsLate: r.Half.Reopens != 0,
 			identity: r.Half.Identity, fingerprint: r.Half.Fingerprint,
 		}
 		t.byFingerprint[half.fingerprint] = id
@@ -103,8 +105,17 @@ func (t *Table) Open(m held.Message, r *record.Message) (int64, Half) {
 	return id, half
 }
 
-// Decide applies a decision that was logged at time now. It returns the half too, if it was open.
-func (t *Table) Decide(d *record.Decision, now int64) (Result, Half) {
+// Reopen reports whether a half was rolled back for good, but only the first time that it is asked.
+func (t *Table) Reopen(id int64) bool {
+	reopened, rolledBack := t.rollbacks.has[id]
+	if rolledBack {
+		t.rollbacks.has[id] = true
+	}
+	return rolledBack && !reopened
+}
+
+// Decide applies a decision. It returns the half too, if it was open.
+func (t *Table) Decide(d *record.Decision) (Result, Half) {
 	half, open := t.open[d.Half]
 	answersCheck := d.GraceEnd != 0
 	switch {
@@ -123,7 +134,7 @@ func (t *Table) Decide(d *record.Decision, now int64) (Result, Half) {
 		half.CheckAt, half.Provisional = d.GraceEnd, true
 		t.open[d.Half] = half
 		return Deferred, half
-	case answersCheck && now < half.CheckAt:
+	case answersCheck && d.By.At < half.CheckAt:
 		return Unchanged, half
 
 	default:
@@ -169,6 +180,7 @@ func (h *Half) code(c *codec.Codec, id int64) {
 	codec.Int(c, &h.CheckAt)
 	c.Bool(&h.Provisional)
 	c.Bool(&h.Parked)
+	c.Bool(&h.IsLate)
 	c.Hash64(&h.identity)
 	c.Hash128(&h.fingerprint)
 }

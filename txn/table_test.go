@@ -74,7 +74,8 @@ func TestRules(t *testing.T) {
 				case "park":
 					table.Change(id, func(half *Half) { half.Parked = true })
 				default:
-					if got, _ := table.Decide(d, s.at); got != s.want {
+					d.By.At = s.at
+					if got, _ := table.Decide(d); got != s.want {
 						t.Fatalf("%+v gave %d", s, got)
 					}
 				}
@@ -89,7 +90,7 @@ func TestARetryIsTheSameHalfOnlyWhileItIsOpen(t *testing.T) {
 	if first, retry, other := open(table, 100, 1), open(table, 200, 1), open(table, 300, 2); first != 100 || retry != 100 || other != 300 {
 		t.Fatalf("got %d, %d and %d", first, retry, other)
 	}
-	table.Decide(&record.Decision{Half: 100, Identity: identity, Commit: true}, 0)
+	table.Decide(&record.Decision{Half: 100, Identity: identity, Commit: true})
 	if again := open(table, 400, 1); again != 400 {
 		t.Fatalf("got %d", again)
 	}
@@ -98,10 +99,10 @@ func TestARetryIsTheSameHalfOnlyWhileItIsOpen(t *testing.T) {
 func TestOldRollbacksAreForgottenNotTakenForCommits(t *testing.T) {
 	table := NewTable()
 	for id := int64(1); id <= rememberedRollbacks+1; id++ {
-		table.Decide(&record.Decision{Half: open(table, id, 1), Identity: identity}, 0)
+		table.Decide(&record.Decision{Half: open(table, id, 1), Identity: identity})
 	}
 	for id, want := range map[int64]Result{1: Forgotten, 2: Contrary} {
-		if got, _ := table.Decide(&record.Decision{Half: id, Commit: true}, 0); got != want {
+		if got, _ := table.Decide(&record.Decision{Half: id, Commit: true}); got != want {
 			t.Errorf("half %d: got %d, want %d", id, got, want)
 		}
 	}
@@ -124,5 +125,15 @@ func TestFingerprint(t *testing.T) {
 		if change(&other); Fingerprint(&other) == Fingerprint(&base) {
 			t.Errorf("%s makes no difference", name)
 		}
+	}
+}
+
+func TestOnlyARolledBackHalfIsReopenedAndOnlyOnce(t *testing.T) {
+	table := NewTable()
+	table.Decide(&record.Decision{Half: open(table, 100, 1), Identity: identity})
+	table.Decide(&record.Decision{Half: open(table, 200, 2), Identity: identity, Commit: true})
+	open(table, 300, 3)
+	if !table.Reopen(100) || reloaded(t, table).Reopen(100) || table.Reopen(200) || table.Reopen(300) {
+		t.Fatal("a late commit could be republished twice, or without a rollback")
 	}
 }

@@ -11,6 +11,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -33,6 +34,8 @@ type Config struct {
 	Cluster string
 	// Timeout bounds each request, connecting included. An operation's context bounds them all.
 	Timeout time.Duration
+	// Operator names the person behind each request, for brokers' logs and messages' stories. By default it is "admin".
+	Operator string
 }
 
 // Client is safe for concurrent use. It keeps no connections or routes, so it needs no closing.
@@ -45,14 +48,54 @@ func New(config Config) (*Client, error) {
 	}
 	config.NameServers = slices.Clone(config.NameServers)
 	config.Cluster, config.Timeout = cmp.Or(config.Cluster, DefaultCluster), cmp.Or(config.Timeout, DefaultTimeout)
+	config.Operator = cmp.Or(config.Operator, "admin")
 	return &Client{config}, nil
 }
 
-// call sends a request on a connection of its own, and reads the reply's body into answer unless that is nil.
-func (c *Client) call(ctx context.Context, address string, request *remoting.Command, answer any) error {
+// Config returns the Client's settings, with the defaults filled in.
+func (c *Client) Config() Config { return c.config }
+
+func (c *Client) dial(ctx context.Context, address string) (*remoting.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	return protocol.AskOnce(ctx, address, request, answer)
+	return remoting.Dial(ctx, address)
+}
+
+// callOn sends a request that the server may hold for a while, and returns the reply whatever that says.
+func (c *Client) callOn(ctx context.Context, conn *remoting.Conn, held time.Duration, request *remoting.Command) (*remoting.Command, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout+held)
+	defer cancel()
+	named := *request
+	named.Fields = append(slices.Clip(named.Fields), remoting.Text(protocol.OperatorField, c.config.Operator))
+	return conn.Call(ctx, &named)
+}
+
+// exchange sends a request that must succeed, on a connection of its own.
+func (c *Client) exchange(ctx context.Context, address string, request *remoting.Command) (*remoting.Command, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	conn, err := c.dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		conn.Close()
+		<-conn.Done()
+	}()
+	reply, err := c.callOn(ctx, conn, 0, request)
+	if err != nil {
+		return nil, err
+	}
+	return reply, protocol.Refusal(reply)
+}
+
+// call is exchange, and reads the reply's body into answer unless that is nil.
+func (c *Client) call(ctx context.Context, address string, request *remoting.Command, answer any) error {
+	reply, err := c.exchange(ctx, address, request)
+	if err != nil || answer == nil {
+		return err
+	}
+	return json.Unmarshal(reply.Body, answer)
 }
 
 // ask is call for EscrowMQ's own requests, which have JSON bodies.
@@ -62,7 +105,20 @@ func (c *Client) ask(ctx context.Context, m Master, code int32, body, answer any
 
 // askOne is ask, failing as onEach does.
 func (c *Client) askOne(ctx context.Context, m Master, code int32, body, answer any) error {
-	_, err := onEach([]Master{m}, func(m Master) error { return c.ask(ctx, m, code, body, answer) })
+	return on(m, func(m Master) error { return c.ask(ctx, m, code, body, answer) })
+}
+
+// mastersOf returns the masters that may have a topic or, if that is empty, all.
+func (c *Client) mastersOf(ctx context.Context, topic string) ([]Master, error) {
+	if topic == "" {
+		return c.clusterMasters(ctx)
+	}
+	return c.MastersOrMissing(ctx, topic)
+}
+
+// on is onEach for one master.
+func on(m Master, do func(Master) error) error {
+	_, err := onEach([]Master{m}, do)
 	return err
 }
 

@@ -14,6 +14,8 @@ var (
 	ErrNoTopic      = errors.New("no broker has the topic")
 	ErrNoGroup      = errors.New("no broker knows the consumer group")
 	ErrTopicDiffers = errors.New("the topic exists with another number of queues")
+	ErrInUse        = errors.New("the consumer group has members")
+	ErrUndecided    = errors.New("the topic has transactions that are not decided")
 	ErrNoMaster     = errors.New("it has no master")
 	ErrNoBroker     = errors.New("no NameServer knows the brokerName")
 	ErrHasMaster    = errors.New("the broker group has a master")
@@ -46,4 +48,12 @@ func (e *BrokerError) Unwrap() error { return e.Err }
 func refusedWith(err error, code int32) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return ok && refusal.Code == code
+}
+
+// skipIf tells onEach to pass over a master that has refused with a code.
+func skipIf(err error, code int32) error {
+	if refusedWith(err, code) {
+		return errSkipped
+	}
+	return err
 }

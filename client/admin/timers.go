@@ -1,11 +1,32 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 )
+
+// TimerSelection picks pending delayed messages and retries. Each field that is set narrows it.
+type TimerSelection struct {
+	Topic string
+	Key   string // a business key, a message id or an offset id
+	Limit int
+}
+
+// ListTimers returns the delayed messages that a selection picks, the first due first.
+func (c *Client) ListTimers(ctx context.Context, s TimerSelection) ([]Message, error) {
+	masters, err := c.mastersOf(ctx, s.Topic)
+	if err != nil {
+		return nil, err
+	}
+	return gather(ctx, c, masters, protocol.ListTimers, protocol.TimerQuery{Topic: s.Topic, Key: s.Key}, s.Limit,
+		func(m Master, page *protocol.TimerPage) ([]Message, *protocol.TimerQuery) {
+			return onBroker(m, page.Timers), page.Next
+		},
+		func(a, b Message) int { return cmp.Compare(a.Due, b.Due) })
+}
 
 // Cancellation is what came of CancelTimers.
 type Cancellation struct {
@@ -17,7 +38,7 @@ type Cancellation struct {
 	Brokers []string `json:"brokers"`
 }
 
-// CancelTimers cancels a topic's pending delayed messages that have a business key or a message id.
+// CancelTimers cancels a topic's pending delayed messages that have a business key, a message id or an offset id.
 // After an error, some may still be pending.
 func (c *Client) CancelTimers(ctx context.Context, topic, key string) (result Cancellation, err error) {
 	if key == "" {

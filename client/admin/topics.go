@@ -67,3 +67,27 @@ func (c *Client) SetTopicExpiry(ctx context.Context, topic string, expiry time.D
 		return c.ask(ctx, m, protocol.SetTopicExpiry, protocol.TopicExpiry{Topic: topic, Millis: expiry.Milliseconds()}, nil)
 	})
 }
+
+// DeleteTopic deletes a topic with its messages and its timers, and returns the names of the broker groups that had it.
+// Nothing is deleted while any of them has an undecided message for it.
+func (c *Client) DeleteTopic(ctx context.Context, topic string) ([]string, error) {
+	if err := protocol.CheckTopicName(topic); err != nil {
+		return nil, err
+	}
+	overview, err := c.Overview(ctx, OverviewQuery{Topic: topic})
+	if err != nil {
+		return nil, err
+	}
+	if open := overview.Topics()[0].OpenHalves; open > 0 {
+		return nil, fmt.Errorf("%w: %s has %d", ErrUndecided, topic, open)
+	}
+	masters, err := c.MastersOrMissing(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	return onEach(masters, func(m Master) error { return c.deleteTopicOn(ctx, m, topic) })
+}
+
+func (c *Client) deleteTopicOn(ctx context.Context, m Master, topic string) error {
+	return c.call(ctx, m.Address, remoting.NewRequest(protocol.DeleteTopic, nil, remoting.Text("topic", topic)), nil)
+}

@@ -6,15 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
-// OpenHalf is a message whose transaction has not been decided.
-type OpenHalf = protocol.OpenHalf
+type (
+	// OpenHalf is a message whose transaction has not been decided.
+	OpenHalf = protocol.OpenHalf
+	// HalfState says what an OpenHalf waits for.
+	HalfState = protocol.HalfState
+)
+
+// The states of an OpenHalf.
+const (
+	HalfOpen        = protocol.HalfOpen
+	HalfProvisional = protocol.HalfProvisional
+	HalfParked      = protocol.HalfParked
+	HalfLate        = protocol.HalfLate
+)
 
 // OpenHalves visits the undecided messages on one broker group, oldest first: a producer group's or, if that is empty, everybody's.
 // It fails with ErrRetired if the broker group has been drained, and each of its brokers has stopped with none.
@@ -29,36 +40,24 @@ func (c *Client) OpenHalves(ctx context.Context, broker, group string, visit fun
 		return ErrRetired
 	}
 	m := Master{Name: broker, Address: cmp.Or(listings[0].latest().GroupAddress, listings[0].latest().Address)}
-	_, err = onEach([]Master{m}, func(m Master) error { return c.halvesOn(ctx, m, group, visit) })
-	return err
-}
-
-func (c *Client) halvesOn(ctx context.Context, m Master, group string, visit func(OpenHalf) error) error {
-	for next := (&protocol.HalfQuery{Group: group}); next != nil; {
-		var page protocol.HalfPage
-		if err := c.ask(ctx, m, protocol.ListHalves, next, &page); err != nil {
-			return err
-		}
-		for _, half := range page.Halves {
-			if err := visit(half); err != nil {
-				return err
+	return on(m, func(m Master) error {
+		return pageThrough(ctx, c, m, protocol.ListHalves, &protocol.HalfQuery{Group: group}, func(page *protocol.HalfPage) (*protocol.HalfQuery, error) {
+			for _, half := range page.Halves {
+				if err := visit(half); err != nil {
+					return nil, err
+				}
 			}
-		}
-		next = page.Next
-	}
-	return nil
+			return page.Next, nil
+		})
+	})
 }
 
-// HalfSelection picks undecided messages. The zero HalfSelection picks all.
+// HalfSelection picks undecided messages. Each field that is set narrows it.
 type HalfSelection struct {
-	Group      string // of producers
-	Key        string // a business key, a message id or an offset id
-	OnlyParked bool
-}
-
-func (s HalfSelection) picks(h OpenHalf) bool {
-	names := append(strings.Split(h.Properties[message.PropertyKeys], " "), h.Properties[message.PropertyID], h.OffsetID)
-	return (h.Parked || !s.OnlyParked) && (s.Key == "" || slices.Contains(names, s.Key))
+	Group string // of producers
+	Key   string // a business key, a message id or an offset id
+	State HalfState
+	Limit int
 }
 
 // HalfOnBroker is an undecided message on the broker group named.
@@ -68,25 +67,24 @@ type HalfOnBroker struct {
 	master Master
 }
 
-// FindHalves returns the undecided messages of the cluster that a selection picks.
-func (c *Client) FindHalves(ctx context.Context, s HalfSelection) (found []HalfOnBroker, err error) {
+// FindHalves returns the undecided messages of the cluster that a selection picks, the oldest first.
+func (c *Client) FindHalves(ctx context.Context, s HalfSelection) ([]HalfOnBroker, error) {
 	masters, err := c.clusterMasters(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, err = onEach(masters, func(m Master) error {
-		return c.halvesOn(ctx, m, s.Group, func(h OpenHalf) error {
-			if s.picks(h) {
-				found = append(found, HalfOnBroker{Broker: m.Name, OpenHalf: h, master: m})
+	return gather(ctx, c, masters, protocol.ListHalves, protocol.HalfQuery{Group: s.Group, Key: s.Key, State: s.State}, s.Limit,
+		func(m Master, page *protocol.HalfPage) (halves []HalfOnBroker, _ *protocol.HalfQuery) {
+			for _, h := range page.Halves {
+				halves = append(halves, HalfOnBroker{Broker: m.Name, OpenHalf: h, master: m})
 			}
-			return nil
-		})
-	})
-	return found, err
+			return halves, page.Next
+		},
+		func(a, b HalfOnBroker) int { return cmp.Compare(a.StoredAt, b.StoredAt) })
 }
 
 // DecideHalves commits or rolls back what FindHalves has returned, for good, and says of how many that is stored.
-// One that has meanwhile been decided the other way stays so, and is among the errors.
+// Committing one that is HalfLate republishes it. One that has meanwhile been decided the other way stays so, and is among the errors.
 func (c *Client) DecideHalves(ctx context.Context, halves []HalfOnBroker, commit bool) (count int, failures error) {
 	verdict := protocol.TransactionRollback
 	if commit {
@@ -99,7 +97,7 @@ func (c *Client) DecideHalves(ctx context.Context, halves []HalfOnBroker, commit
 				return err
 			}
 			return c.call(ctx, m.Address, remoting.NewRequest(protocol.EndTransaction, nil,
-				remoting.Text("producerGroup", h.Group), remoting.Text("msgId", h.Properties[message.PropertyID]),
+				remoting.Text("producerGroup", h.Group), remoting.Text("msgId", h.MessageID),
 				remoting.Int("commitLogOffset", position), remoting.Int("commitOrRollback", verdict)), nil)
 		})
 		count, failures = count+len(done), errors.Join(failures, err)

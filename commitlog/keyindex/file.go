@@ -68,7 +68,7 @@ func (t *Table) encode(segment commitlog.Segment) []byte {
 	return data
 }
 
-func (x *Index) findInFile(segment commitlog.Segment, hash uint32) (positions []int64, err error) {
+func (x *Index) findInFile(segment commitlog.Segment, q Query) (positions []int64, err error) {
 	le, path, buckets := binary.LittleEndian, x.path(segment), 0
 	buffer := make([]byte, 0, 2*bucketEntries/split*entryBytes)
 	read := func(at int64, size int) ([]byte, error) {
@@ -87,13 +87,13 @@ func (x *Index) findInFile(segment commitlog.Segment, hash uint32) (positions []
 		return nil, err
 	}
 	buckets = int(le.Uint32(header))
-	slot, err := read(headerBytes+int64(bucketOf(hash, buckets))*slotBytes, slotBytes)
+	slot, err := read(headerBytes+int64(bucketOf(q.Hash, buckets))*slotBytes, slotBytes)
 	if err != nil || le.Uint32(slot[8:]) == 0 {
 		return nil, err
 	}
 	bucket, err := read(int64(le.Uint64(slot)), int(le.Uint32(slot[8:]))*entryBytes+codec.ChecksumBytes)
 	for e := range slices.Chunk(bucket, entryBytes) {
-		positions = entry(le.Uint64(e)).collect(positions, hash, segment.Base)
+		positions = entry(le.Uint64(e)).collect(positions, q, segment.Base)
 	}
 	return positions, err
 }

@@ -17,6 +17,15 @@ import (
 // bucketEntries is how many entries a bucket has on average when its table grows.
 const bucketEntries = 256
 
+// Query picks the entries whose hashes agree with one, but for some bits.
+type Query struct {
+	Hash   uint32
+	Ignore uint32 // at most TopBits
+}
+
+// TopBits are those of a hash that play no part in choosing its bucket, however large a segment is.
+const TopBits = 0xFC00_0000
+
 // entry is a hash in its upper half, and a position less its segment's base in the lower.
 type entry uint64
 
@@ -53,16 +62,16 @@ func (t *Table) put(e entry) {
 	*bucket = append(*bucket, e)
 }
 
-// Find returns the positions of the records with a hash, in ascending order and each once.
-func (t *Table) Find(hash uint32) (positions []int64) {
-	for _, e := range t.buckets[bucketOf(hash, len(t.buckets))] {
-		positions = e.collect(positions, hash, t.base)
+// Find returns the positions of the records that a query picks, in ascending order and each once.
+func (t *Table) Find(q Query) (positions []int64) {
+	for _, e := range t.buckets[bucketOf(q.Hash, len(t.buckets))] {
+		positions = e.collect(positions, q, t.base)
 	}
 	return positions
 }
 
-func (e entry) collect(positions []int64, hash uint32, base int64) []int64 {
-	if e.hash() != hash {
+func (e entry) collect(positions []int64, q Query, base int64) []int64 {
+	if (e.hash()^q.Hash)&^q.Ignore != 0 {
 		return positions
 	}
 	if position := base + int64(uint32(e)); len(positions) == 0 || positions[len(positions)-1] != position {
@@ -107,14 +116,14 @@ func (x *Index) Add(hash uint32, position int64) {
 }
 
 // Find is Table.Find for a segment. If its file is missing or damaged, the caller can make the table again and Save it.
-func (x *Index) Find(segment commitlog.Segment, hash uint32) ([]int64, error) {
+func (x *Index) Find(segment commitlog.Segment, q Query) ([]int64, error) {
 	x.mu.RLock()
 	if t := x.inMemory[segment.Base]; t != nil {
 		defer x.mu.RUnlock()
-		return t.Find(hash), nil
+		return t.Find(q), nil
 	}
 	x.mu.RUnlock()
-	return x.findInFile(segment, hash)
+	return x.findInFile(segment, q)
 }
 
 // Write saves the table of a segment that has been sealed, and frees it.

@@ -31,7 +31,7 @@ func TestEveryHashHasItsPositionsInMemoryAndInItsFile(t *testing.T) {
 		x, model := filled(simdisk.New(), records)
 		for range 2 {
 			for hash, want := range model {
-				if got, err := x.Find(segment, hash); err != nil || !slices.Equal(got, want) {
+				if got, err := x.Find(segment, Query{Hash: hash}); err != nil || !slices.Equal(got, want) {
 					t.Fatalf("of %d records, the hash %d has %v, %v; want %v", records, hash, got, err, want)
 				}
 			}
@@ -48,7 +48,7 @@ func TestADamagedOrForeignFileNeverGivesAWrongAnswer(t *testing.T) {
 	if err := x.Write(segment); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := x.Find(commitlog.Segment{Base: segment.Base, Stamp: 8}, 1); err == nil {
+	if _, err := x.Find(commitlog.Segment{Base: segment.Base, Stamp: 8}, Query{}); err == nil {
 		t.Error("another log's file was used")
 	}
 	data, _ := vfs.ReadFile(disk, x.path(segment))
@@ -61,7 +61,7 @@ func TestADamagedOrForeignFileNeverGivesAWrongAnswer(t *testing.T) {
 		x.Close()
 		noticed := false
 		for hash, want := range model {
-			got, err := x.Find(segment, hash)
+			got, err := x.Find(segment, Query{Hash: hash})
 			if noticed = noticed || err != nil; err == nil && !slices.Equal(got, want) {
 				t.Fatalf("with byte %d flipped, got %v", i, got)
 			}

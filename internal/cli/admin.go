@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/user"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/escrowmq/escrowmq/client/admin"
 )
@@ -25,26 +28,40 @@ func noun(name, short string, verbs ...*cobra.Command) *cobra.Command {
 
 // asAdmin gives a command that takes so many arguments what every verb has: -n, --cluster and --json.
 func asAdmin(cmd *cobra.Command, arguments int, run adminRun) *cobra.Command {
-	nameServers := nameServerFlag(cmd)
-	cluster := cmd.Flags().String("cluster", admin.DefaultCluster, "the brokers' brokerClusterName")
+	connect := clusterFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, for scripts")
+	completeNames(cmd, connect)
 	cmd.Args = withUsage(cobra.ExactArgs(arguments))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		addresses, err := nameServers()
+		client, err := connect()
 		if err != nil {
 			return err
 		}
-		client, err := admin.New(admin.Config{NameServers: addresses, Cluster: *cluster})
-		if err != nil {
-			return err
-		}
-		err = run(cmd.Context(), client, output{to: cmd.OutOrStdout(), asJSON: *asJSON}, args)
+		err = run(cmd.Context(), client, output{to: cmd.OutOrStdout(), asJSON: *asJSON, isTerminal: term.IsTerminal(int(os.Stdout.Fd()))}, args)
 		if next := advice(err); next != "" {
 			return fmt.Errorf("%w\n%s", err, next)
 		}
 		return err
 	}
 	return cmd
+}
+
+// clusterFlags adds the flags that say how to reach a cluster, and returns the function that gives its client.
+func clusterFlags(cmd *cobra.Command) func() (*admin.Client, error) {
+	nameServers := nameServerFlag(cmd)
+	cluster := cmd.Flags().String("cluster", admin.DefaultCluster, "the brokers' brokerClusterName")
+	return func() (*admin.Client, error) {
+		addresses, err := nameServers()
+		if err != nil {
+			return nil, err
+		}
+		config := admin.Config{NameServers: addresses, Cluster: *cluster}
+		if me, err := user.Current(); err == nil {
+			host, _ := os.Hostname()
+			config.Operator = me.Username + "@" + host
+		}
+		return admin.New(config)
+	}
 }
 
 func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
@@ -71,6 +88,10 @@ func advice(err error) string {
 		return "Check the name. A group is known once one of its consumers has connected."
 	case errors.Is(err, admin.ErrTopicDiffers):
 		return "Give that number with --queues, or choose another name."
+	case errors.Is(err, admin.ErrUndecided):
+		return "Commit them or roll them back first: 'escrowmq txn list' shows them."
+	case errors.Is(err, admin.ErrInUse):
+		return "Stop its consumers first: 'escrowmq group members' shows them."
 	case errors.Is(err, admin.ErrNoBroker):
 		return "Check the name: 'escrowmq cluster status' lists the broker groups."
 	case errors.Is(err, admin.ErrHasMaster):

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,4 +26,8 @@ func confirm(cmd *cobra.Command, question string) bool {
 	case <-cmd.Context().Done():
 		return false
 	}
+}
+
+func errDeclined(done string) error {
+	return fmt.Errorf("nothing was %s: answer y, or give --yes", done)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/moment"
 )
 
 func newDLQCommand() *cobra.Command {
@@ -19,21 +21,14 @@ func newDLQCommand() *cobra.Command {
 // asDLQVerb gives a command the argument and the flags that select dead letters.
 func asDLQVerb(cmd *cobra.Command, run func(context.Context, *admin.Client, output, admin.Selection) error) *cobra.Command {
 	key := narrowingFlag(cmd, "key", "only letters with this business `key` or message id")
-	since := timeFlag(cmd, "since", "only letters that died at or after this `time`: RFC 3339, a local '2026-03-01 14:30', or an age such as 2h")
-	until := timeFlag(cmd, "until", "only letters that died at or before this `time`")
+	period := periodFlags(cmd, "letters that died")
 	return asAdmin(cmd, 1, func(ctx context.Context, client *admin.Client, out output, args []string) (err error) {
 		s := admin.Selection{Group: args[0]}
 		if s.Key, err = key(); err != nil {
 			return err
 		}
-		if s.Since, err = since(); err != nil {
+		if s.Since, s.Until, err = period(); err != nil {
 			return err
-		}
-		if s.Until, err = until(); err != nil {
-			return err
-		}
-		if !s.Until.IsZero() && s.Since.After(s.Until) {
-			return errors.New("--since is later than --until, which selects nothing: swap them")
 		}
 		return run(ctx, client, out, s)
 	})
@@ -41,21 +36,15 @@ func asDLQVerb(cmd *cobra.Command, run func(context.Context, *admin.Client, outp
 
 func newDLQListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list GROUP", Short: "List dead letters; --json adds each attempt's time and client"}
+	limit := limitFlag(cmd, 0)
 	return asDLQVerb(cmd, func(ctx context.Context, client *admin.Client, out output, s admin.Selection) error {
-		letters := []admin.DeadLetterOnBroker{}
+		letters, err := client.ListDeadLetters(ctx, s, limit.withOneMore())
+		letters = cut(letters, limit)
 		t := newTable("BROKER", "DIED", "MESSAGE ID", "TOPIC", "TAG", "KEYS", "BYTES", "ATTEMPTS", "REASON")
-		count, err := client.ListDeadLetters(ctx, s, func(l admin.DeadLetterOnBroker) {
-			letters = append(letters, l)
-			t.add(l.Broker, formatTime(l.DiedAt), l.MessageID, l.Topic, l.Tag, l.Keys, l.BodyBytes, len(l.Attempts), l.Reason)
-		})
-		switch {
-		case count > 0:
-			return errors.Join(err, out.tables(letters, t))
-		case err != nil:
-			return err
-		default:
-			return out.sentence(letters, "No dead letters of %s match.", s.Group)
+		for _, l := range letters {
+			t.add(l.Broker, moment.Format(l.DiedAt), l.MessageID, l.Topic, l.Tag, l.Keys, l.BodyBytes, l.Failures, l.Reason)
 		}
+		return out.list(letters, t, err, "No dead letters of "+s.Group+" match.")
 	})
 }
 
@@ -63,10 +52,16 @@ func newDLQReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "replay GROUP",
 		Short:   "Give dead letters back to their group, and to no other",
-		Example: "  escrowmq dlq replay billing --key order-1042\n  escrowmq dlq replay billing --since 2h",
+		Example: "  escrowmq dlq replay billing --key order-1042\n  escrowmq dlq replay billing --since 2h --rate 50",
 	}
+	rate := cmd.Flags().Float64("rate", 0, "replay at most this `number` a second, so as not to swamp the consumers")
 	return asDLQVerb(cmd, func(ctx context.Context, client *admin.Client, out output, s admin.Selection) error {
-		count, err := client.ReplayDeadLetters(ctx, s)
+		if cmd.Flags().Changed("rate") && !(*rate > 0) {
+			return errors.New("--rate must be above 0")
+		}
+		count, err := withProgress(ctx, client, s, "Replaying", func(progress func(int)) (int, error) {
+			return client.ReplayDeadLetters(ctx, s, admin.Pace{PerSecond: *rate, Progress: progress})
+		})
 		return reportTaken(out, "Replayed", count, err)
 	})
 }
@@ -76,19 +71,34 @@ func newDLQPurgeCommand() *cobra.Command {
 	yes := yesFlag(cmd)
 	return asDLQVerb(cmd, func(ctx context.Context, client *admin.Client, out output, s admin.Selection) error {
 		if !*yes {
-			var newest int64
-			count, err := client.ListDeadLetters(ctx, s, func(l admin.DeadLetterOnBroker) { newest = max(newest, l.DiedAt) })
-			if err != nil || count == 0 {
+			letters, err := client.ListDeadLetters(ctx, s, 0)
+			if err != nil || len(letters) == 0 {
 				return reportTaken(out, "Purged", 0, err)
 			}
-			if !confirm(cmd, fmt.Sprintf("Purge %s of %s for good?", counted(count, "dead letter"), s.Group)) {
-				return errors.New("nothing was purged: answer y, or give --yes")
+			if !confirm(cmd, fmt.Sprintf("Purge %s of %s for good?", counted(len(letters), "dead letter"), s.Group)) {
+				return errDeclined("purged")
 			}
-			s.Until = time.UnixMilli(newest) // Spares those that died while the question stood.
+			s.Until = time.UnixMilli(letters[len(letters)-1].DiedAt) // Spares those that died while the question stood.
 		}
-		count, err := client.PurgeDeadLetters(ctx, s)
+		count, err := withProgress(ctx, client, s, "Purging", func(progress func(int)) (int, error) {
+			return client.PurgeDeadLetters(ctx, s, admin.Pace{Progress: progress})
+		})
 		return reportTaken(out, "Purged", count, err)
 	})
+}
+
+// withProgress shows a bar while letters are taken. Its end is known only if all of a group's are selected.
+func withProgress(ctx context.Context, client *admin.Client, s admin.Selection, what string, take func(progress func(int)) (int, error)) (int, error) {
+	total := 0
+	if s == (admin.Selection{Group: s.Group}) {
+		statuses, _ := client.Group(ctx, s.Group) // take meets the same failure.
+		for _, status := range statuses {
+			total += status.DeadLetters
+		}
+	}
+	bar := newProgress(what, int64(cmp.Or(total, -1)), false)
+	defer func() { _ = bar.Finish() }()
+	return take(func(letters int) { _ = bar.Add(letters) })
 }
 
 // reportTaken says how many letters were taken, even if an error kept it from being all of them.

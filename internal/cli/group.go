@@ -12,46 +12,20 @@ import (
 
 	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/internal/config"
-	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/moment"
 )
 
 // unset is how a setting that is at its default is shown, and how it is put back.
 const unset = "default"
 
 func newGroupCommand() *cobra.Command {
-	return noun("group", "Look at and set up consumer groups", newGroupShowCommand(), newGroupSetCommand(), newGroupReleaseCommand(),
+	return noun("group", "Look at, set up, reset and delete consumer groups", newGroupListCommand(),
+		newGroupView("show", "Show a group's settings, its lag, its members and what needs attention", "", groupSummaryTable, groupMemberTable, groupFlagTable),
+		newGroupView("lag", "Show where a group is in each queue", "keeps no offsets on the brokers", groupLagTable),
+		newGroupView("members", "Show a group's consumers and their subscriptions", "has no members", groupMemberTable, groupFlagTable),
+		newGroupSetCommand(), newGroupResetCommand(), newGroupDeleteCommand(), newGroupReleaseCommand(),
 		newGroupPauseCommand("pause", "Give a group's consumers nothing until it is resumed", "Paused ", true),
 		newGroupPauseCommand("resume", "Let a paused group go on", "Resumed ", false))
-}
-
-func newGroupShowCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show GROUP", Short: "Show a group's settings, its lag, its members and what needs attention"}
-	return asAdmin(cmd, 1, func(ctx context.Context, client *admin.Client, out output, args []string) error {
-		statuses, err := client.Group(ctx, args[0])
-		if len(statuses) == 0 {
-			return err
-		}
-		return errors.Join(err, out.tables(statuses, groupTables(statuses)...))
-	})
-}
-
-func groupTables(statuses []admin.GroupOnBroker) []*table {
-	summary := newTable("BROKER", "MEMBERS", "LAG", "DEAD LETTERS", "HANDOFFS", "DISCARDED UNREAD", "FILTER ERRORS", "MAX RETRIES", "RETRY DELAYS")
-	members := newTable("BROKER", "CLIENT", "ADDRESS", "TOPIC", "TYPE", "FILTER")
-	flags := newTable("BROKER", "FLAG", "DETAIL")
-	for _, s := range statuses {
-		summary.add(s.Broker, len(s.Members), s.Lag, s.DeadLetters, s.Handoffs, s.DiscardedUnread, s.FilterErrors,
-			formatMaxRetries(s.MaxRetries), formatRetryDelays(s.RetryDelays))
-		for _, m := range s.Members {
-			for _, wanted := range m.Subscriptions {
-				members.add(s.Broker, m.ClientID, m.Address, wanted.Topic, cmp.Or(wanted.Type, protocol.ExpressionTag), wanted.Expression)
-			}
-		}
-		for _, flag := range s.Flags {
-			flags.add(s.Broker, flag.Kind, flag.Detail)
-		}
-	}
-	return []*table{summary, members, flags}
 }
 
 func newGroupSetCommand() *cobra.Command {
@@ -107,7 +81,7 @@ func parseRetryDelays(text string) (millis []int64, err error) {
 func formatRetryDelays(millis []int64) string {
 	words := make([]string, len(millis))
 	for i, delay := range millis {
-		words[i] = formatMillis(delay)
+		words[i] = moment.FormatSpan(delay)
 	}
 	return cmp.Or(strings.Join(words, ","), unset)
 }
@@ -133,10 +107,7 @@ func formatMaxRetries(retries *int32) string {
 func newGroupPauseCommand(name, short, done string, paused bool) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " GROUP", Short: short}
 	return asAdmin(cmd, 1, func(ctx context.Context, client *admin.Client, out output, args []string) error {
-		if _, err := client.Group(ctx, args[0]); err != nil { // A misspelt name must not pass for a success.
-			return err
-		}
-		brokers, err := client.UpdateGroup(ctx, args[0], func(settings *admin.GroupSettings) { settings.Paused = paused })
+		brokers, err := client.PauseGroup(ctx, args[0], paused)
 		return out.changed(done+args[0], brokers, err)
 	})
 }

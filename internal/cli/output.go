@@ -10,13 +10,17 @@ import (
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // output prints a command's result, for people or for scripts. Keys, tags and client ids are
 // anybody's text, so nothing that a terminal would act on gets through.
 type output struct {
-	to     io.Writer
-	asJSON bool
+	to         io.Writer
+	asJSON     bool
+	isTerminal bool
 }
 
 // table is a line of headings and the lines under it.
@@ -34,6 +38,20 @@ func (t *table) add(cells ...any) {
 	*t = append(*t, line)
 }
 
+func (t *table) isEmpty() bool { return len(*t) <= 1 }
+
+// list prints a table or, if that is empty and the list has not failed, says so. It passes on the list's error.
+func (o output) list(value any, t *table, err error, empty string) error {
+	switch {
+	case !t.isEmpty():
+		return errors.Join(err, o.tables(value, t))
+	case err != nil:
+		return err
+	default:
+		return o.sentence(value, "%s", empty)
+	}
+}
+
 // tables prints value as JSON, or else those of the tables that are not empty.
 func (o output) tables(value any, tables ...*table) error {
 	if o.asJSON {
@@ -41,7 +59,7 @@ func (o output) tables(value any, tables ...*table) error {
 	}
 	aligned, gap := tabwriter.NewWriter(o.to, 0, 0, 2, ' ', 0), ""
 	for _, t := range tables {
-		if len(*t) > 1 {
+		if !t.isEmpty() {
 			_, _ = fmt.Fprint(aligned, gap) // Flush reports a failure.
 			for _, line := range *t {
 				_, _ = fmt.Fprintln(aligned, strings.Join(line, "\t"))
@@ -69,8 +87,20 @@ func (o output) changed(what string, brokers []string, err error) error {
 	return errors.Join(err, o.sentence(map[string]any{"brokers": brokers}, "%s on %s.", what, strings.Join(brokers, ", ")))
 }
 
-func (o output) json(value any) error {
-	encoded, err := json.MarshalIndent(value, "", "  ")
+// raw prints bytes as they are, unless that is to a terminal.
+func (o output) raw(data []byte) error {
+	if o.isTerminal {
+		data = []byte(printableLines(string(data)))
+	}
+	_, err := o.to.Write(data)
+	return err
+}
+
+func (o output) json(value any) error { return o.encoded(json.MarshalIndent(value, "", "  ")) }
+
+func (o output) jsonLine(value any) error { return o.encoded(json.Marshal(value)) }
+
+func (o output) encoded(encoded []byte, err error) error {
 	if err != nil {
 		return err
 	}
@@ -113,8 +143,7 @@ func printableLines(text string) string {
 
 // counted writes "1 timer" or "2 timers".
 func counted(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
+	return fmt.Sprintf("%d %s", n, english.PluralWord(n, thing, ""))
 }
+
+func formatRate(perSecond float64) string { return humanize.FtoaWithDigits(perSecond, 1) }

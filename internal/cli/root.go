@@ -32,8 +32,22 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServeCommand(), newNameServerCommand(), newBrokerCommand(), newBenchCommand())
-	root.AddCommand(newClusterCommand(), newTopicCommand(), newGroupCommand(), newTxnCommand(), newDLQCommand(), newTimerCommand())
-	root.AddCommand(newBackupCommand(), newRestoreCommand(), newStoreCommand(), newMigrateCommand(), newVersionCommand())
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run", []*cobra.Command{newServeCommand(), newNameServerCommand(), newBrokerCommand(), newConsoleCommand()}},
+		{"Find out", []*cobra.Command{newTraceCommand(), newDoctorCommand(), newMessageCommand(), newFilterCommand()}},
+		{"Send and read", []*cobra.Command{newSendCommand(), newConsumeCommand(), newBenchCommand()}},
+		{"Look after", []*cobra.Command{newTxnCommand(), newTopicCommand(), newGroupCommand(), newTimerCommand(), newDLQCommand(), newClusterCommand()}},
+		{"Keep and move data", []*cobra.Command{newBackupCommand(), newRestoreCommand(), newStoreCommand(), newMigrateCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
+		for _, cmd := range section.commands {
+			cmd.GroupID = section.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(newVersionCommand())
 	return root
 }

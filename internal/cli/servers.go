@@ -13,12 +13,15 @@ import (
 )
 
 func newServeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "serve", Short: "Run a NameServer and a broker in one process"}
+	cmd := &cobra.Command{Use: "serve", Short: "Run a NameServer, a broker and the console in one process"}
 	addListen := listenFlag(cmd)
 	return asServer(cmd, func(settings config.Settings, log *slog.Logger) error {
 		broker, err := load(config.LoadBroker, settings, log)
 		if err != nil {
 			return err
+		}
+		if broker.Web.Listener.Port == config.BrokerHTTPPort && !broker.Web.Chosen {
+			broker.Web.Listener.Port = config.ServeHTTPPort
 		}
 		routing := config.Settings{
 			"bindAddress": broker.Listener.Host, "allowAnonymous": strconv.FormatBool(broker.Listener.AllowAnonymous),

@@ -9,10 +9,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/moment"
 )
 
 func newTimerCommand() *cobra.Command {
-	return noun("timer", "Cancel delayed messages", newTimerCancelCommand())
+	return noun("timer", "List and cancel delayed messages", newTimerListCommand(), newTimerCancelCommand())
+}
+
+func newTimerListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the delayed messages and retries that are pending, the first due first",
+		Example: "  escrowmq timer list --topic payment-timeouts\n  escrowmq timer list --key order-1042",
+	}
+	topic, key := narrowingFlag(cmd, "topic", "only this `topic`'s"), narrowingFlag(cmd, "key", "only those with this business `key` or id")
+	limit := limitFlag(cmd, 100)
+	return asAdmin(cmd, 0, func(ctx context.Context, client *admin.Client, out output, _ []string) error {
+		topic, topicErr := topic()
+		key, keyErr := key()
+		if err := errors.Join(topicErr, keyErr); err != nil {
+			return err
+		}
+		timers, err := client.ListTimers(ctx, admin.TimerSelection{Topic: topic, Key: key, Limit: limit.withOneMore()})
+		timers = cut(timers, limit)
+		t := newTable("BROKER", "DUE", "STORED", "TOPIC", "TAG", "KEYS", "MESSAGE ID")
+		for _, m := range timers {
+			t.add(m.Broker, moment.Format(m.Due), moment.Format(m.StoredAt), m.Topic, m.Tag, m.Keys, m.MessageID)
+		}
+		return out.list(timers, t, err, "No pending timer matches.")
+	})
 }
 
 func newTimerCancelCommand() *cobra.Command {

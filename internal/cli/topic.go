@@ -15,7 +15,8 @@ import (
 const defaultQueues = 8
 
 func newTopicCommand() *cobra.Command {
-	return noun("topic", "Create and set up topics", newTopicCreateCommand(), newTopicSetCommand())
+	return noun("topic", "List, create, set up and delete topics",
+		newTopicListCommand(), newTopicShowCommand(), newTopicCreateCommand(), newTopicSetCommand(), newTopicDeleteCommand())
 }
 
 func newTopicCreateCommand() *cobra.Command {
@@ -41,5 +42,26 @@ func newTopicSetCommand() *cobra.Command {
 		}
 		brokers, err := client.SetTopicExpiry(ctx, args[0], expiry)
 		return out.changed("Updated "+args[0], brokers, err)
+	})
+}
+
+func newTopicDeleteCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "delete TOPIC", Short: "Delete a topic, with its messages and its timers"}
+	yes := yesFlag(cmd)
+	return asAdmin(cmd, 1, func(ctx context.Context, client *admin.Client, out output, args []string) error {
+		if args[0] == "" {
+			return errors.New("the topic's name is empty")
+		}
+		overview, err := client.Overview(ctx, admin.OverviewQuery{Topic: args[0]})
+		if err != nil {
+			return err
+		}
+		t := overview.Topics()[0]
+		if !*yes && !confirm(cmd, fmt.Sprintf("Delete %s for good, with its timers and %s, which %s read?",
+			t.Name, counted(int(t.Messages), "message"), counted(len(t.Groups), "group"))) {
+			return errDeclined("deleted")
+		}
+		brokers, err := client.DeleteTopic(ctx, args[0])
+		return out.changed("Deleted "+args[0], brokers, err)
 	})
 }

@@ -4,16 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/internal/message"
+	"github.com/escrowmq/escrowmq/internal/moment"
 )
 
 func newTxnCommand() *cobra.Command {
-	return noun("txn", "List and decide open transactions", newTxnListCommand(), newTxnRecheckCommand(),
-		newTxnDecideCommand("commit", "Commit", "Committed", true), newTxnDecideCommand("rollback", "Roll back", "Rolled back", false))
+	return noun("txn", "List and decide open transactions", newTxnListCommand(), newTxnShowCommand(), newTxnRecheckCommand(),
+		newTxnDecideCommand(decision{name: "commit", verb: "Commit", done: "Committed", what: "the open half messages", commits: true}),
+		newTxnDecideCommand(decision{name: "rollback", verb: "Roll back", done: "Rolled back", what: "the open half messages"}),
+		newTxnDecideCommand(decision{
+			name: "republish", verb: "Republish", done: "Republished", what: "the messages committed after a final rollback", commits: true, only: admin.HalfLate,
+		}))
+}
+
+// decision is a verb that decides half messages.
+type decision struct {
+	name, verb, done, what string
+	commits                bool
+	only                   admin.HalfState
 }
 
 func producerGroupFlag(cmd *cobra.Command) func() (string, error) {
@@ -21,13 +34,9 @@ func producerGroupFlag(cmd *cobra.Command) func() (string, error) {
 }
 
 func halfTable(halves []admin.HalfOnBroker) *table {
-	t := newTable("BROKER", "STORED", "STATE", "GROUP", "TOPIC", "KEYS", "MESSAGE ID", "OFFSET ID")
+	t := newTable("BROKER", "STORED", "STATE", "CHECKS", "GROUP", "TOPIC", "KEYS", "OFFSET ID")
 	for _, h := range halves {
-		state := "open"
-		if h.Parked {
-			state = "parked"
-		}
-		t.add(h.Broker, formatTime(h.StoredAt), state, h.Group, h.Topic, h.Properties[message.PropertyKeys], h.Properties[message.PropertyID], h.OffsetID)
+		t.add(h.Broker, moment.Format(h.StoredAt), h.State, h.Checks, h.Group, h.Topic, h.Keys, h.OffsetID)
 	}
 	return t
 }
@@ -39,22 +48,37 @@ func newTxnListCommand() *cobra.Command {
 	}
 	group, key := producerGroupFlag(cmd), narrowingFlag(cmd, "key", "only those with this business `key`, message id or offset id")
 	parked := cmd.Flags().Bool("parked", false, "only those that checks have failed to settle")
+	late := cmd.Flags().Bool("late", false, "only those that were committed after a final rollback")
+	cmd.MarkFlagsMutuallyExclusive("parked", "late")
+	limit := limitFlag(cmd, 1000)
 	return asAdmin(cmd, 0, func(ctx context.Context, client *admin.Client, out output, _ []string) (err error) {
-		s := admin.HalfSelection{OnlyParked: *parked}
+		s := admin.HalfSelection{Limit: limit.withOneMore()}
+		if *parked {
+			s.State = admin.HalfParked
+		} else if *late {
+			s.State = admin.HalfLate
+		}
 		if s.Group, err = group(); err != nil {
 			return err
 		}
 		if s.Key, err = key(); err != nil {
 			return err
 		}
-		switch halves, err := client.FindHalves(ctx, s); {
-		case len(halves) > 0:
-			return errors.Join(err, out.tables(halves, halfTable(halves)))
-		case err != nil:
-			return err
-		default:
-			return out.sentence([]admin.HalfOnBroker{}, "No open transaction matches.")
+		halves, err := client.FindHalves(ctx, s)
+		halves = cut(halves, limit)
+		return out.list(halves, halfTable(halves), err, "No open transaction matches.")
+	})
+}
+
+func newTxnShowCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "show KEY", Short: "Show the half messages that have a key, decided or not, and who decided them"}
+	return asTraceVerb(cmd, func(_ context.Context, _ *admin.Client, out output, trace admin.Trace) error {
+		if trace.Stories = slices.DeleteFunc(trace.Stories, func(s admin.Story) bool { return s.Properties[message.PropertyHalf] == "" }); len(trace.Stories) == 0 {
+			return errors.New("no message with that key was sent in a transaction; 'escrowmq trace' shows the others")
 		}
+		return out.stories(trace, func(out output, s admin.Story) error {
+			return errors.Join(printMessage(out, s), printEvents(out, s))
+		})
 	})
 }
 
@@ -74,19 +98,20 @@ func newTxnRecheckCommand() *cobra.Command {
 	})
 }
 
-func newTxnDecideCommand(name, verb, done string, commit bool) *cobra.Command {
+func newTxnDecideCommand(d decision) *cobra.Command {
+	short := d.verb + " " + d.what + " that have a business key, message id or offset id"
 	cmd := &cobra.Command{
-		Use:   name + " KEY",
-		Short: verb + " the open half messages that have a business key, message id or offset id",
-		Long: verb + ` the open half messages that have a business key, message id or offset id.
+		Use:   d.name + " KEY",
+		Short: short,
+		Long: short + `.
 
 It is final, and the broker cannot tell whether it is right: look in the sender's database first.
 Nothing is decided unless every broker group can be asked.`,
-		Example: "  escrowmq txn " + name + " order-1042",
+		Example: "  escrowmq txn " + d.name + " order-1042",
 	}
 	group, yes := producerGroupFlag(cmd), yesFlag(cmd)
 	return asAdmin(cmd, 1, func(ctx context.Context, client *admin.Client, out output, args []string) (err error) {
-		s := admin.HalfSelection{Key: args[0]}
+		s := admin.HalfSelection{Key: args[0], State: d.only}
 		if s.Group, err = group(); err != nil {
 			return err
 		}
@@ -98,20 +123,20 @@ Nothing is decided unless every broker group can be asked.`,
 			return err
 		}
 		if len(halves) == 0 {
-			return fmt.Errorf("no open transaction has the key %q\nIt may have been decided; 'escrowmq txn list' shows those that are open", s.Key)
+			return fmt.Errorf("no open transaction has the key %q\nIt may have been decided; 'escrowmq trace' tells", s.Key)
 		}
 		if !*yes {
 			if err := (output{to: cmd.ErrOrStderr()}).tables(nil, halfTable(halves)); err != nil {
 				return err
 			}
-			if !confirm(cmd, fmt.Sprintf("%s %s for good?", verb, counted(len(halves), "half message"))) {
-				return errors.New("nothing was decided: answer y, or give --yes")
+			if !confirm(cmd, fmt.Sprintf("%s %s for good?", d.verb, counted(len(halves), "half message"))) {
+				return errDeclined("decided")
 			}
 		}
-		count, err := client.DecideHalves(ctx, halves, commit)
+		count, err := client.DecideHalves(ctx, halves, d.commits)
 		if count == 0 {
 			return err
 		}
-		return errors.Join(err, out.sentence(map[string]int{"decided": count}, "%s %s.", done, counted(count, "half message")))
+		return errors.Join(err, out.sentence(map[string]int{"decided": count}, "%s %s.", d.done, counted(count, "half message")))
 	})
 }

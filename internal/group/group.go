@@ -21,6 +21,7 @@ type group struct {
 	outlasted map[string]bool // the deleted topics that it had offsets in, and whether retention waited for it there
 	offsets   map[consumequeue.ID]place
 	pops      map[consumequeue.ID]*pop.Queue // those with messages out
+	skips     map[consumequeue.ID][]Skip
 	discarded int64
 	resets    int64
 	deleted   bool // only resets and perhaps its offsets are left, in case it returns
@@ -35,7 +36,7 @@ func newGroup(name string) *group {
 	return &group{
 		consumer: protocol.Consumer{Group: name}, settings: protocol.GroupSettings{Group: name},
 		modes: map[string]bool{}, outlasted: map[string]bool{},
-		offsets: map[consumequeue.ID]place{}, pops: map[consumequeue.ID]*pop.Queue{},
+		offsets: map[consumequeue.ID]place{}, pops: map[consumequeue.ID]*pop.Queue{}, skips: map[consumequeue.ID][]Skip{},
 	}
 }
 
@@ -109,6 +110,7 @@ func (t *Table) ApplySubscriptions(r *record.Subscriptions, topics *topic.Table,
 				if _, started := g.offsets[queue]; !started {
 					if oldest, end := bounds(queue); oldest > 0 {
 						g.offsets[queue] = place{offset: end}
+						g.jump(queue, Skip{to: end})
 					}
 				}
 			}
@@ -154,6 +156,10 @@ func (t *Table) Code(c *codec.Codec) {
 				*out = new(pop.Queue)
 			}
 			(*out).Code(c)
+		})
+		codec.Map(c, &(*g).skips, func(queue *consumequeue.ID, skips *[]Skip) {
+			codec.Int(c, queue)
+			codec.Slice(c, skips, (*Skip).code)
 		})
 		codec.Map(c, &(*g).modes, byTopic)
 		codec.Map(c, &(*g).outlasted, byTopic)

@@ -37,13 +37,18 @@ func (t *Table) Holds(name string, queue consumequeue.ID, offset int64) bool {
 }
 
 // ApplyOffsets stores offsets. What is out stays out, unless an offset is past it.
-func (t *Table) ApplyOffsets(r *record.Offsets, topics *topic.Table) {
+func (t *Table) ApplyOffsets(r *record.Offsets, topics *topic.Table, bounds func(consumequeue.ID) (oldest, end int64)) {
 	for _, o := range r.Offsets {
 		queue := consumequeue.ID(o.Queue)
 		if !topics.Has(queue) {
 			continue
 		}
 		g := t.ensure(o.Group)
+		if _, started := g.offsets[queue]; !started && !protocol.IsGroupTopic(topics.NameOf(queue).Topic) {
+			if oldest, _ := bounds(queue); g.consumer.From == protocol.FromTime || g.consumer.From != protocol.FromFirst && oldest > 0 {
+				g.jump(queue, Skip{to: o.Offset})
+			}
+		}
 		if out := g.pops[queue]; out != nil {
 			out.SkipTo(o.Offset)
 			t.keepPopped(record.PopRef{Group: o.Group, Queue: o.Queue}, out)
@@ -58,6 +63,7 @@ func (t *Table) ApplyReset(r *record.Reset, topics *topic.Table) {
 	for _, o := range r.Offsets.Offsets {
 		if queue := consumequeue.ID(o.Queue); topics.Has(queue) {
 			g := t.ensure(o.Group)
+			g.jump(queue, Skip{from: g.offsets[queue].offset, to: o.Offset, ByReset: true})
 			g.offsets[queue] = place{offset: o.Offset, fenced: true}
 			delete(g.pops, queue)
 			g.resets++
@@ -109,6 +115,7 @@ func (t *Table) Forget(deleted *topic.Topic) {
 				g.outlasted[deleted.Name] = g.outlasted[deleted.Name] || !at.released
 			}
 			delete(g.offsets, queue)
+			delete(g.skips, queue)
 			delete(g.pops, queue)
 		}
 	}

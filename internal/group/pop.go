@@ -42,6 +42,7 @@ func (t *Table) ApplyPop(r *record.Pop) bool {
 	q := t.popped(r.Group, consumequeue.ID(r.Queue))
 	if q == nil && r.Starts {
 		q = pop.At(r.From)
+		t.ensure(r.Group).jump(consumequeue.ID(r.Queue), Skip{to: r.From})
 	}
 	if q == nil || !q.Take(r) {
 		return false

@@ -46,3 +46,8 @@ func (m *Message) Has(wanted Key) bool {
 	}
 	return false
 }
+
+// IsNamed reports whether a text is m's id or one of its business keys.
+func (m *Message) IsNamed(text string) bool {
+	return m.Has(Key{Topic: m.Topic, Text: text}) || m.Has(Key{Topic: m.Topic, IsID: true, Text: text})
+}

@@ -79,6 +79,14 @@ func (q *Queue) Floor() int64 {
 	return q.next
 }
 
+// Find returns a copy of the delivery at an offset, if that is out, and otherwise whether it is done with.
+func (q *Queue) Find(offset int64) (out *Delivery, done bool) {
+	if d := q.out.Find(Delivery{Offset: offset}); d != nil {
+		return new(*d), false
+	}
+	return nil, offset < q.next
+}
+
 // Offer is what a consumer may take.
 type Offer struct {
 	Lapsed   []Delivery // that are visible again; they come first

@@ -47,10 +47,21 @@ type Half struct {
 	// IsCancellation means that its commit delivers nothing, and cancels those of Timers that are still pending.
 	IsCancellation bool
 	Timers         []TimerRef
+	// Reopens is the id of a half that was committed after its final rollback. This copy of it waits for an
+	// operator, and no producer is asked about it. Only the first such copy counts.
+	Reopens int64
 }
 
 // IsHalf reports whether m is a half message.
 func (m *Message) IsHalf() bool { return m.Half.Group != "" }
+
+// Head returns a copy of m that has no body, and points into no record.
+func (m *Message) Head() (head Message) {
+	bodiless := *m
+	bodiless.Body = nil
+	_ = codec.Decode(codec.Encode(nil, bodiless.code), head.code) // It has just been encoded.
+	return head
+}
 
 // Type implements Record.
 func (*Message) Type() Type { return TypeMessage }
@@ -104,6 +115,7 @@ func (h *Half) code(c *codec.Codec) {
 	codec.Int(c, &h.CheckAt)
 	c.Bool(&h.IsCancellation)
 	CodeTimers(&h.Timers, c)
+	codec.Int(c, &h.Reopens)
 }
 
 // codeHost codes 4 or 16 bytes of address, and a port.

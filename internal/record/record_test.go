@@ -18,14 +18,14 @@ var samples = []Record{
 	}},
 	&Message{
 		Message: message.Message{BornHost: netip.MustParseAddrPort("[::1]:1"), Body: []byte{}},
-		Half:    Half{Group: "g", Identity: 1 << 63, Fingerprint: [2]uint64{2, 3}, CheckAt: 4, IsCancellation: true, Timers: []TimerRef{{5, 6}}},
+		Half:    Half{Group: "g", Identity: 1 << 63, Fingerprint: [2]uint64{2, 3}, CheckAt: 4, IsCancellation: true, Timers: []TimerRef{{5, 6}}, Reopens: 7},
 	},
-	&Decision{Half: 1 << 50, Identity: 2, Commit: true, GraceEnd: 3, Queue: 4},
+	&Decision{Half: 1 << 50, Identity: 2, Commit: true, GraceEnd: 3, Queue: 4, By: actor},
 	&Message{
 		Message: message.Message{Body: []byte{}}, Due: 1, ExpiresAt: 2, Dedup: Dedup{WindowMillis: 3, Key: [2]uint64{4, 5}},
 		Redelivery: Redelivery{Group: "g", Attempts: []Attempt{{6, "c"}}, Shelf: Handoffs, Reason: "r", Optional: true, Replaces: 7},
 	},
-	&Park{Half: 1},
+	&Park{Half: 1, At: 2},
 	&Pop{PopRef: PopRef{"g", 1, 2}, Until: 3, InOrder: true, Starts: true, From: 40, Next: 50, Fresh: []int64{41}, Again: []int64{6, 7}, Done: []int64{8}},
 	&Ack{PopRef: PopRef{"g", 1, 2}, Offsets: []int64{3}},
 	&Hide{PopRef: PopRef{"g", 1, 2}, Offsets: []int64{3}, Until: 4, Excused: true, Final: true, Error: "e"},
@@ -37,8 +37,8 @@ var samples = []Record{
 	&DeleteTopic{Name: "t"},
 	&Drain{Draining: true},
 	&Fire{TimerRef: TimerRef{Due: 1, ID: 2}, Queue: 3},
-	&Cancel{TimerRef{Due: 1, ID: 2}},
-	&Unshelve{Group: "g", ID: 1},
+	&Cancel{TimerRef{Due: 1, ID: 2}, actor},
+	&Unshelve{Group: "g", ID: 1, By: actor},
 	&Carry{ID: 1, Message: Raw("raw")},
 	&Trim{Base: 1, Oldest: []int64{2, 3}, Discarded: []Discarded{{"g", 4}}},
 	&Release{Group: "g", Topic: "t"},
@@ -50,6 +50,8 @@ var samples = []Record{
 		Group: "g", Type: "a", Model: "b", From: "c", Subscriptions: []protocol.Subscription{{Topic: "t", Expression: "订单", Type: "TAG"}},
 	}},
 }
+
+var actor = Actor{At: 1, Host: netip.MustParseAddrPort("10.0.0.1:2"), Operator: "o"}
 
 func decode(data []byte) (Record, error) {
 	raw, _, err := Cut(data)

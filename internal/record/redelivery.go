@@ -50,6 +50,7 @@ func (r *Redelivery) code(c *codec.Codec) {
 type Unshelve struct {
 	Group string
 	ID    int64
+	By    Actor
 }
 
 // Type implements Record.
@@ -58,4 +59,5 @@ func (*Unshelve) Type() Type { return TypeUnshelve }
 func (u *Unshelve) code(c *codec.Codec) {
 	c.String(&u.Group)
 	codec.Int(c, &u.ID)
+	u.By.code(c)
 }

@@ -11,6 +11,7 @@ type Decision struct {
 	GraceEnd int64
 	// Queue is the number of the half's queue, so that a committed message can be found from this record's position.
 	Queue uint32
+	By    Actor
 }
 
 // Type implements Record.
@@ -22,14 +23,19 @@ func (d *Decision) code(c *codec.Codec) {
 	c.Bool(&d.Commit)
 	codec.Int(c, &d.GraceEnd)
 	codec.Int(c, &d.Queue)
+	d.By.code(c)
 }
 
 // Park flags a half message that many checks have not settled.
 type Park struct {
 	Half int64
+	At   int64
 }
 
 // Type implements Record.
 func (*Park) Type() Type { return TypePark }
 
-func (p *Park) code(c *codec.Codec) { codec.Int(c, &p.Half) }
+func (p *Park) code(c *codec.Codec) {
+	codec.Int(c, &p.Half)
+	codec.Int(c, &p.At)
+}

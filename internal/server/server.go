@@ -11,9 +11,16 @@ import (
 
 	"github.com/escrowmq/escrowmq/broker"
 	"github.com/escrowmq/escrowmq/internal/config"
+	"github.com/escrowmq/escrowmq/internal/metrics"
 	"github.com/escrowmq/escrowmq/internal/vfs"
 	"github.com/escrowmq/escrowmq/nameserver"
 )
+
+// Addresses say where a server that is ready can be reached.
+type Addresses struct {
+	NameServer, Broker string
+	Console            string // a URL, or empty
+}
 
 // RunNameServer runs a NameServer until ctx ends.
 func RunNameServer(ctx context.Context, settings config.Listener, log *slog.Logger) error {
@@ -32,22 +39,22 @@ func RunNameServer(ctx context.Context, settings config.Listener, log *slog.Logg
 // RunBroker runs a broker until ctx ends or its disk fails.
 func RunBroker(ctx context.Context, settings config.Broker, log *slog.Logger) error {
 	defer tendHeap()()
-	return runBroker(ctx, broker.Options{Config: settings, Now: time.Now, Log: log}, func(address string) {
-		log.Info("ready", "broker", address, "brokerName", settings.Name, "brokerId", settings.ID, "store", settings.StoreDir)
+	return runBroker(ctx, broker.Options{Config: settings, Now: time.Now, Log: log}, func(at Addresses) {
+		log.Info("ready", "broker", at.Broker, "console", at.Console, "brokerName", settings.Name, "brokerId", settings.ID, "store", settings.StoreDir)
 	})
 }
 
 // RunBoth runs a NameServer and a broker that registers with it, until ctx ends or the disk fails.
 func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Broker, log *slog.Logger) error {
 	defer tendHeap()()
-	return RunEmbedded(ctx, nameServer, broker.Options{Config: settings, Now: time.Now, Log: log}, func(address, brokerAddress string) {
-		log.Info("ready", "nameserver", address, "broker", brokerAddress, "store", settings.StoreDir,
+	return RunEmbedded(ctx, nameServer, broker.Options{Config: settings, Now: time.Now, Log: log}, func(at Addresses) {
+		log.Info("ready", "nameserver", at.NameServer, "broker", at.Broker, "console", at.Console, "store", settings.StoreDir,
 			"hint", "point clients at the NameServer")
 	})
 }
 
-// RunEmbedded is RunBoth in a process that is somebody else's. It fills in the options' Alone, Disk and Ready.
-func RunEmbedded(ctx context.Context, nameServer config.Listener, options broker.Options, ready func(address, brokerAddress string)) error {
+// RunEmbedded is RunBoth in a process that is somebody else's. It fills in the options' Alone, Disk, Metrics and Ready.
+func RunEmbedded(ctx context.Context, nameServer config.Listener, options broker.Options, ready func(Addresses)) error {
 	listener, err := nameServer.Listen()
 	if err != nil {
 		return err
@@ -62,13 +69,14 @@ func RunEmbedded(ctx context.Context, nameServer config.Listener, options broker
 
 	address := listener.Addr().String()
 	options.Config.NameServers, options.Alone = []string{address}, true
-	return runBroker(ctx, options, func(brokerAddress string) {
+	return runBroker(ctx, options, func(at Addresses) {
 		routes.Open()
-		ready(address, brokerAddress)
+		at.NameServer = address
+		ready(at)
 	})
 }
 
-func runBroker(ctx context.Context, options broker.Options, ready func(address string)) (err error) {
+func runBroker(ctx context.Context, options broker.Options, ready func(Addresses)) (err error) {
 	settings := &options.Config
 	if err := cmp.Or(settings.Listener.FixPort(), settings.PeerListener.FixPort()); err != nil {
 		return err
@@ -83,7 +91,13 @@ func runBroker(ctx context.Context, options broker.Options, ready func(address s
 		options.Log.Warn("flushDiskType is ASYNC_FLUSH: a power cut can lose the last acknowledged writes. " +
 			"It is honoured only while this broker is its group's only voter; otherwise every write is synced")
 	}
-	options.Disk, options.Ready = vfs.OS, func() { ready(settings.Address()) }
+	options.Metrics = metrics.New(settings.Cluster, settings.Name, settings.ID)
+	console, stopWeb, err := startWeb(settings, options.Metrics, options.Log)
+	if err != nil {
+		return err
+	}
+	defer stopWeb()
+	options.Disk, options.Ready = vfs.OS, func() { ready(Addresses{Broker: settings.Address(), Console: console}) }
 	if err = broker.Run(ctx, options); err == nil {
 		options.Log.Info("stopped")
 	}

@@ -94,6 +94,13 @@ func (r *Registry) Get(id ID) *Session {
 	return r.sessions[id]
 }
 
+// Len returns how many sessions there are.
+func (r *Registry) Len() int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return len(r.sessions)
+}
+
 // Sweep closes the connections of clients that have been silent for IdleLimit,
 // and drops the subscriptions that have lingered long enough.
 func (r *Registry) Sweep() {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/escrowmq/escrowmq/commitlog"
@@ -39,7 +40,9 @@ func (s *State) Apply(e commitlog.Entry) (*Effects, error) {
 	if header.NewSegment {
 		s.seal()
 		s.queues.Skip(header.Gap)
-		s.end += header.Gap
+		if s.end += header.Gap; header.Gap > 0 {
+			s.retained.leastGap = min(cmp.Or(s.retained.leastGap, header.Gap), header.Gap)
+		}
 		s.retained.spans = append(s.retained.spans, span{base: s.end, gap: header.Gap, reach: s.end})
 		s.nearFrom.Store(s.retained.nearFrom())
 	}
@@ -87,7 +90,7 @@ func (s *State) applyRecord(r record.Record, raw record.Raw, here at) (err error
 	case *record.Drain:
 		s.draining = r.Draining
 	case *record.Offsets:
-		s.groups.ApplyOffsets(r, &s.topics)
+		s.groups.ApplyOffsets(r, &s.topics, s.bounds)
 	case *record.Reset:
 		s.groups.ApplyReset(r, &s.topics)
 	case *record.Pop:

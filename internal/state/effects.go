@@ -19,6 +19,8 @@ type Effects struct {
 	Halves   []HalfChange  // in order
 	FirstDue int64         // the earliest of the timers that it added, or 0
 	Handoffs bool          // whether it added any
+	Fired    []int64       // how many milliseconds late each timer that it fired was
+	Buried   []string      // the group of each new dead letter
 }
 
 // Outcome is what came of one record, as its writer needs to know it.
@@ -40,8 +42,11 @@ type HalfChange struct {
 	ID      int64
 	Half    txn.Half
 	Settled bool
+	// These are set if it was settled.
+	Committed bool
+	Topic     string
 }
 
 func (e *Effects) reset() {
-	*e = Effects{Outcomes: e.Outcomes[:0], Grown: e.Grown[:0], Rerouted: e.Rerouted[:0], Halves: e.Halves[:0]}
+	*e = Effects{Outcomes: e.Outcomes[:0], Grown: e.Grown[:0], Rerouted: e.Rerouted[:0], Halves: e.Halves[:0], Fired: e.Fired[:0]}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/group"
 	"github.com/escrowmq/escrowmq/internal/pop"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -96,6 +97,13 @@ func (s *State) Offer(ref record.PopRef, inOrder bool, limit int) (offer pop.Off
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.groups.Offer(ref, inOrder, limit)
+}
+
+// Standing returns what a group has done with the message at an offset.
+func (s *State) Standing(group string, queue consumequeue.ID, offset int64) group.Standing {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.groups.Standing(group, queue, offset)
 }
 
 // LeaseOwner returns the client that has the queue which a lease names, or "".

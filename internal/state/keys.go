@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"errors"
+	"iter"
 
 	"github.com/zeebo/xxh3"
 
@@ -16,10 +17,16 @@ import (
 // under that one's id. It goes by the records alone, whatever came of them. So a segment's share can be made
 // again from that segment, even from one before the base checkpoint, which cannot be replayed.
 
-func keyHash(key message.Key) uint32 { return uint32(key.Hash()) }
+// keyQuery has the topic in its top bits alone, so that a key can be looked for in all topics at once.
+func keyQuery(key message.Key) keyindex.Query {
+	if key.Topic == "" {
+		return keyindex.Query{Hash: uint32(xxh3.HashString(key.Text)), Ignore: keyindex.TopBits}
+	}
+	return keyindex.Query{Hash: uint32(xxh3.HashString(key.Text)) ^ uint32(xxh3.HashString(key.Topic))&keyindex.TopBits}
+}
 
-func idHash(id int64) uint32 {
-	return uint32(xxh3.Hash(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(id))))
+func idQuery(id int64) keyindex.Query {
+	return keyindex.Query{Hash: uint32(xxh3.Hash(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(id))))}
 }
 
 // keySink is an index or a table.
@@ -28,31 +35,55 @@ type keySink interface {
 }
 
 func indexRecord(to keySink, r record.Record, position int64) {
-	switch r := r.(type) {
-	case *record.Message:
-		for key := range r.Keys() {
-			to.Add(keyHash(key), position)
-		}
-	case *record.Decision:
-		to.Add(idHash(r.Half), position)
-	case *record.Fire:
-		to.Add(idHash(r.ID), position)
-	case *record.Carry:
-		to.Add(idHash(r.ID), position)
-		if carried := new(record.Message); r.Message.Decode(carried) == nil {
-			indexRecord(to, carried, position)
+	for id := range subjectsOf(r) {
+		to.Add(idQuery(id).Hash, position)
+	}
+	m, hasMessage := r.(*record.Message)
+	if carry, isCarry := r.(*record.Carry); isCarry {
+		m = new(record.Message)
+		hasMessage = carry.Message.Decode(m) == nil
+	}
+	if hasMessage {
+		for key := range m.Keys() {
+			to.Add(keyQuery(key).Hash, position)
 		}
 	}
 }
 
-// positionsIn returns where a segment has records with a hash, in ascending order.
-func (s *State) positionsIn(segment commitlog.Segment, hash uint32) ([]int64, error) {
-	if positions, err := s.keys.Find(segment, hash); err == nil {
+// subjectsOf yields the ids of the held messages that a record is about.
+func subjectsOf(r record.Record) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		switch r := r.(type) {
+		case *record.Decision:
+			yield(r.Half)
+		case *record.Park:
+			yield(r.Half)
+		case *record.Fire:
+			yield(r.ID)
+		case *record.Cancel:
+			yield(r.ID)
+		case *record.Carry:
+			yield(r.ID)
+		case *record.Unshelve:
+			yield(r.ID)
+		case *record.Message:
+			for _, cancelled := range r.Half.Timers {
+				if !yield(cancelled.ID) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// positionsIn returns where a segment has records that a query picks, in ascending order.
+func (s *State) positionsIn(segment commitlog.Segment, q keyindex.Query) ([]int64, error) {
+	if positions, err := s.keys.Find(segment, q); err == nil {
 		return positions, nil
 	}
 	s.reindexing.Lock()
 	defer s.reindexing.Unlock()
-	positions, cause := s.keys.Find(segment, hash)
+	positions, cause := s.keys.Find(segment, q)
 	if cause == nil {
 		return positions, nil
 	}
@@ -66,7 +97,7 @@ func (s *State) positionsIn(segment commitlog.Segment, hash uint32) ([]int64, er
 	if err := s.keys.Save(segment, table); err != nil {
 		s.config.Log.Error("cannot write a key index", "error", err)
 	}
-	return table.Find(hash), nil
+	return table.Find(q), nil
 }
 
 func (s *State) reindex(segment commitlog.Segment) (*keyindex.Table, error) {

@@ -18,11 +18,11 @@ type Queued struct {
 	Offset int64
 }
 
-// stored is a record with a message in it.
-type stored struct {
-	id    int64 // the position at which the message was first stored
-	body  int64 // where it lies in this record
-	queue consumequeue.ID
+// Stored is where a message lies.
+type Stored struct {
+	ID   int64 // the position at which it was first stored
+	Body int64 // where it lies in this record
+	Size uint32
 }
 
 // FindByKey returns up to limit messages with a key that entered their queues from one time
@@ -34,9 +34,9 @@ func (r *Reader) FindByKey(key message.Key, from, to int64, limit int) (found []
 			queues.add(queue)
 		}
 	}
-	hash := keyHash(key)
+	query := keyQuery(key)
 	for _, segment := range r.state.segmentsOf(func(s *span) bool { return s.queues.meets(&queues) && s.firstEntry <= to && s.newest >= from }) {
-		positions, err := r.state.positionsIn(segment, hash)
+		positions, err := r.state.positionsIn(segment, query)
 		if err != nil {
 			return nil, err
 		}
@@ -84,43 +84,52 @@ func (s *State) segmentsOver(first, last int64) []commitlog.Segment {
 	})
 }
 
-// queuedWith returns the place of the message in an indexed record, if it has the key and a queue points to it.
-func (r *Reader) queuedWith(key message.Key, position int64) (Queued, error) {
+// messageAt returns the message in an indexed record, or ErrNoMessage if that has none.
+func (r *Reader) messageAt(position int64) (*record.Message, Stored, error) {
 	raw, err := r.indexed(position)
 	if err != nil {
-		return Queued{}, err
+		return nil, Stored{}, err
 	}
-	at, m := stored{id: position, body: position}, &r.message
+	at := Stored{ID: position, Body: position}
 	if carry := new(record.Carry); raw.Type() == record.TypeCarry && raw.Decode(carry) == nil {
-		at.id, at.body, raw = carry.ID, position+int64(len(raw)-len(carry.Message)), carry.Message
+		at.ID, at.Body, raw = carry.ID, position+int64(len(raw)-len(carry.Message)), carry.Message
 	}
-	if raw.Type() != record.TypeMessage || raw.Decode(m) != nil || !m.Has(key) {
+	if at.Size = uint32(len(raw)); raw.Type() != record.TypeMessage || raw.Decode(&r.message) != nil {
+		return nil, at, ErrNoMessage
+	}
+	return &r.message, at, nil
+}
+
+// queuedWith returns the place of the message in an indexed record, if it has the key and a queue points to it.
+func (r *Reader) queuedWith(key message.Key, position int64) (Queued, error) {
+	m, at, err := r.messageAt(position)
+	if err != nil || !m.Has(key) {
+		return Queued{}, cmp.Or(err, ErrNoMessage)
+	}
+	return r.state.PlaceOf(m, at)
+}
+
+// PlaceOf returns a message's place in its queue, if that points to this copy of it, or else ErrNoMessage.
+func (s *State) PlaceOf(m *record.Message, at Stored) (Queued, error) {
+	queue, exists := s.Topic(m.Topic).Queue(m.QueueID)
+	if !exists {
 		return Queued{}, ErrNoMessage
 	}
-	var exists bool
-	if at.queue, exists = r.state.Topic(m.Topic).Queue(m.QueueID); !exists {
-		return Queued{}, ErrNoMessage
-	}
-	if at.id == at.body && !m.IsHalf() {
-		if q, err := r.state.queuedBy(at.queue, position); !isAbsence(err) || m.Due == 0 {
+	if at.ID == at.Body && !m.IsHalf() {
+		if q, err := s.queuedBy(queue, at.ID); !isAbsence(err) || m.Due == 0 {
 			return q, err
 		}
 	}
-	return r.state.releaseOf(at)
-}
-
-// releaseOf returns the place of a message that was held, if its queue points to this copy of it.
-func (s *State) releaseOf(at stored) (Queued, error) {
-	for _, segment := range s.segmentsOf(func(s *span) bool { return s.reach <= at.body }) {
-		if segment.End != 0 && segment.End <= at.body {
+	for _, segment := range s.segmentsOf(func(s *span) bool { return s.reach <= at.Body }) {
+		if segment.End != 0 && segment.End <= at.Body {
 			continue
 		}
-		positions, err := s.positionsIn(segment, idHash(at.id))
+		positions, err := s.positionsIn(segment, idQuery(at.ID))
 		if err != nil {
 			return Queued{}, err
 		}
 		for _, position := range positions {
-			if q, err := s.queuedBy(at.queue, position); err == nil && q.Body == at.body || err != nil && !isAbsence(err) {
+			if q, err := s.queuedBy(queue, position); err == nil && q.Body == at.Body || err != nil && !isAbsence(err) {
 				return q, err
 			}
 		}
@@ -165,43 +174,21 @@ func (r *Reader) FindByPosition(position int64) (Queued, error) {
 			return Queued{Entry: timer.Entry(position, 0), Offset: -1}, nil
 		}
 	}
-	for _, segment := range s.segmentsOver(position, s.End()-1) {
-		positions, err := s.positionsIn(segment, idHash(position))
-		if err != nil {
-			return Queued{}, err
-		}
-		for _, later := range positions {
-			if q, err := r.followUp(position, later); !isAbsence(err) {
+	mentions, err := r.Mentions(position)
+	if err != nil {
+		return Queued{}, err
+	}
+	for _, mention := range mentions {
+		switch about := mention.Record.(type) {
+		case *record.Decision, *record.Fire:
+			if q, err := r.delivered(mention.Position); !isAbsence(err) {
 				return q, err
 			}
-		}
-	}
-	return Queued{}, ErrNoMessage
-}
-
-// followUp returns where an indexed record has put the held message with an id, if it is about that one.
-func (r *Reader) followUp(id, position int64) (Queued, error) {
-	raw, err := r.indexed(position)
-	if err != nil {
-		return Queued{}, err
-	}
-	about, err := new(decoder).decode(raw)
-	if err != nil {
-		return Queued{}, err
-	}
-	switch about := about.(type) {
-	case *record.Decision:
-		if about.Half == id {
-			return r.delivered(position)
-		}
-	case *record.Fire:
-		if about.ID == id {
-			return r.delivered(position)
-		}
-	case *record.Carry:
-		if about.ID == id && about.Message.Decode(&r.message) == nil {
-			if timer, pending := r.state.Timer(record.TimerRef{Due: r.message.Due, ID: id}); pending {
-				return Queued{Entry: timer.Entry(id, 0), Offset: -1}, nil
+		case *record.Carry:
+			if about.Message.Decode(&r.message) == nil {
+				if timer, pending := s.Timer(record.TimerRef{Due: r.message.Due, ID: position}); pending {
+					return Queued{Entry: timer.Entry(position, 0), Offset: -1}, nil
+				}
 			}
 		}
 	}

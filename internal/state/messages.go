@@ -20,6 +20,8 @@ func (s *State) applyMessage(r *record.Message, size uint32, here at) Outcome {
 	s.retained.open().noteMessage(here.time)
 	item := held.Item{ID: here.position, Message: held.Message{Body: here.position, Size: size, Tag: r.TagHash, Queue: queue}}
 	switch {
+	case r.Half.Reopens != 0 && !s.halves.Reopen(r.Half.Reopens):
+		return Outcome{Missed: true}
 	case r.IsHalf():
 		return s.openHalf(r, item)
 	case r.Redelivery.Group != "":
@@ -51,9 +53,11 @@ func (s *State) openHalf(r *record.Message, item held.Item) Outcome {
 
 // applyDecision consults the dedup window only on a commit: a half that may yet be rolled back must not stand for another.
 func (s *State) applyDecision(r *record.Decision, here at) Outcome {
-	result, half := s.halves.Decide(r, here.time)
+	result, half := s.halves.Decide(r)
 	if settled := result == txn.Committed || result == txn.RolledBack; settled || result == txn.Deferred {
-		s.effects.Halves = append(s.effects.Halves, HalfChange{ID: r.Half, Half: half, Settled: settled})
+		s.effects.Halves = append(s.effects.Halves, HalfChange{
+			ID: r.Half, Half: half, Settled: settled, Committed: result == txn.Committed, Topic: s.topics.NameOf(half.Queue).Topic,
+		})
 	}
 	if result == txn.Committed {
 		for _, ref := range half.Cancels {
@@ -77,6 +81,9 @@ func (s *State) applyCopy(r *record.Message, item held.Item, here at) Outcome {
 	}
 	if r.Redelivery.Shelf != record.NoShelf {
 		s.shelf(r.Redelivery.Shelf).Add(strings.Clone(group), item)
+	}
+	if r.Redelivery.Shelf == record.DeadLetters {
+		s.effects.Buried = append(s.effects.Buried, strings.Clone(group))
 	}
 	receipt := dedup.Receipt{Position: item.ID}
 	if r.Redelivery.Shelf == record.Handoffs {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -24,6 +25,17 @@ func (s *State) Entries(queue consumequeue.ID, offset int64, limit int, buffer [
 	return first, entries, s.mend(err)
 }
 
+// Count returns how many messages a queue has from one offset up to another. Offsets that a recovery skipped do not count.
+func (s *State) Count(queue consumequeue.ID, from, to int64) int64 {
+	s.mu.RLock()
+	leastGap := s.retained.leastGap
+	s.mu.RUnlock()
+	if leastGap == 0 || to-from < leastGap {
+		return max(0, to-from)
+	}
+	return s.queues.Count(queue, from, to)
+}
+
 // OffsetAt returns the offset of the first message that entered a queue at or after a time, or the queue's end.
 func (s *State) OffsetAt(queue consumequeue.ID, time int64) (int64, error) {
 	oldest, _ := s.Bounds(queue)
@@ -39,6 +51,14 @@ func (s *State) mend(err error) error {
 	}
 	s.chores.add(choreKey{"rebuild", damage.Segment.Base}, func() error { return s.rebuild(damage.Segment) })
 	return fmt.Errorf("%w; it is being rebuilt", err)
+}
+
+// LogBytes returns the size of the log that is kept.
+func (s *State) LogBytes() (bytes int64) {
+	for _, segment := range s.config.CommitLog.Segments() {
+		bytes += max(0, cmp.Or(segment.End, s.End())-segment.Base)
+	}
+	return bytes
 }
 
 // OldestTime returns when the oldest retained message entered its queue, or 0.

@@ -30,6 +30,13 @@ func (s *State) Shelved(which record.Shelf, group string, after int64, limit int
 	return items
 }
 
+// IsShelved reports whether a copy of a message is still on its shelf.
+func (s *State) IsShelved(copied record.Redelivery, id int64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.shelf(copied.Shelf).Find(copied.Group, id) != nil
+}
+
 // GroupsWith returns the groups that have messages on a shelf, in no order.
 func (s *State) GroupsWith(which record.Shelf) []string {
 	s.mu.RLock()

@@ -5,6 +5,7 @@ import (
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/timer"
+	"github.com/escrowmq/escrowmq/internal/topic"
 	"github.com/escrowmq/escrowmq/txn"
 )
 
@@ -37,6 +38,7 @@ func (s *State) applyFire(r *record.Fire, here at) {
 	}
 	if fired, pending := s.timers.Remove(r.TimerRef); pending {
 		s.enqueue(fired.Message, here)
+		s.effects.Fired = append(s.effects.Fired, here.time-r.Due)
 	}
 }
 
@@ -89,6 +91,24 @@ func (r *Reader) TimersWith(key message.Key) (refs []record.TimerRef, err error)
 		}
 	}
 	return refs, nil
+}
+
+// TimersFrom returns up to limit timers of a topic or, if that is nil, of any, in the order that they fire in.
+// It looks only so far, since Apply waits meanwhile. next is where to go on from, or zero at the end.
+func (s *State) TimersFrom(from record.TimerRef, of *topic.Topic, limit int) (refs []record.TimerRef, next record.TimerRef) {
+	const maxLookedAt = 1 << 18
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	lookedAt := 0
+	for t := range s.timers.From(from) {
+		if lookedAt++; len(refs) == limit || lookedAt > maxLookedAt {
+			return refs, t.TimerRef
+		}
+		if of == nil || s.topics.NameOf(t.Queue).Topic == of.Name {
+			refs = append(refs, t.TimerRef)
+		}
+	}
+	return refs, next
 }
 
 // IsFar reports whether a message should be carried forward before it is released from a position.

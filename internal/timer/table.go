@@ -2,7 +2,6 @@
 package timer
 
 import (
-	"cmp"
 	"iter"
 
 	"github.com/escrowmq/escrowmq/internal/codec"
@@ -17,13 +16,8 @@ type Timer struct {
 	held.Message
 }
 
-// Compare orders timers by when they are due, and then as they were sent.
-func (t Timer) Compare(other Timer) int {
-	if t.Due != other.Due {
-		return cmp.Compare(t.Due, other.Due)
-	}
-	return cmp.Compare(t.ID, other.ID)
-}
+// Compare orders timers as they fire.
+func (t Timer) Compare(other Timer) int { return t.TimerRef.Compare(other.TimerRef) }
 
 // Table holds pending timers. The zero Table is empty. It is not safe for concurrent use.
 type Table struct {
@@ -47,6 +41,11 @@ func (t *Table) Len() int { return t.pending.Len() }
 
 // All yields the timers in the order that they fire in.
 func (t *Table) All() iter.Seq[Timer] { return t.pending.From(Timer{}) }
+
+// From is All from a timer on, which need not be pending.
+func (t *Table) From(ref record.TimerRef) iter.Seq[Timer] {
+	return t.pending.From(Timer{TimerRef: ref})
+}
 
 // Code is the table's layout in a checkpoint.
 func (t *Table) Code(c *codec.Codec) {

@@ -27,7 +27,7 @@ func (s *scene) askUntilParked() {
 	rig.Eventually(s.t, func() error {
 		want(s.t, "the open halves", s.ForceCheck(), 1)
 		return s.Admin().OpenHalves(s.t.Context(), rig.BrokerName, "", func(half admin.OpenHalf) error {
-			return equal("whether the half is parked", half.Parked, true)
+			return equal("the half's state", half.State, admin.HalfParked)
 		})
 	})
 }

@@ -81,7 +81,7 @@ func (s *scene) awaitDeadLetters(group string, n int) {
 
 func (s *scene) replay() {
 	s.t.Helper()
-	_, err := s.Admin().ReplayDeadLetters(s.t.Context(), admin.Selection{Group: consumerGroup})
+	_, err := s.Admin().ReplayDeadLetters(s.t.Context(), admin.Selection{Group: consumerGroup}, admin.Pace{})
 	rig.Must(s.t, err)
 }
 

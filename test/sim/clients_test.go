@@ -147,6 +147,7 @@ func (w *world) decide() {
 func (w *world) submitDecision(id string, position, graceEnd int64) {
 	commit := w.history.Outcome(id) == history.Committed
 	decision := &record.Decision{Half: position, Identity: txn.Identity(group, id), Commit: commit, GraceEnd: graceEnd}
+	decision.By.At = w.now.UnixMilli()
 	s := w.replica.State()
 	half, open := s.Half(position)
 	if decision.Queue = uint32(half.Queue); open && s.IsFar(half.Body) {

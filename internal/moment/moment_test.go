@@ -1,4 +1,4 @@
-package cli
+package moment
 
 import (
 	"testing"
@@ -16,12 +16,12 @@ func TestParseTime(t *testing.T) {
 		"2026-03-01 14:30:05.125": "2026-03-01T06:30:05.125Z",
 		"2026-03-01":              "2026-02-28T16:00:00Z",
 	} {
-		if got, err := parseTime(text, now); err != nil || got.UTC().Format(time.RFC3339Nano) != want {
+		if got, err := Parse(text, now); err != nil || got.UTC().Format(time.RFC3339Nano) != want {
 			t.Errorf("%s is %v, %v; want %s", text, got, err, want)
 		}
 	}
 	for _, text := range []string{"yesterday", "-2h", "14:30", "2026-13-01", "0001-01-01T00:00:00Z"} {
-		if got, err := parseTime(text, now); err == nil {
+		if got, err := Parse(text, now); err == nil {
 			t.Errorf("%s was read as %v", text, got)
 		}
 	}
@@ -29,7 +29,7 @@ func TestParseTime(t *testing.T) {
 
 func TestFormatMillis(t *testing.T) {
 	for millis, want := range map[int64]string{0: "0s", 250: "250ms", 10_000: "10s", 600_000: "10m", 3_600_000: "1h", 5_400_000: "1h30m"} {
-		if got := formatMillis(millis); got != want {
+		if got := FormatSpan(millis); got != want {
 			t.Errorf("%d is %s, want %s", millis, got, want)
 		}
 	}

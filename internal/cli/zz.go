@@ -1,0 +1,5 @@
+package cli
+
+import "github.com/escrowmq/escrowmq/internal/moment"
+
+var parseTime = moment.Parse
