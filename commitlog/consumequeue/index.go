@@ -50,9 +50,10 @@ type Index struct {
 	dir     string
 	readers *vfs.Readers
 
-	mu     sync.RWMutex
-	open   []run   // by ID
-	sealed []*part // oldest first; replaced as a whole, so that readers can search it unlocked
+	mu      sync.RWMutex
+	skipped int64   // the sum of all Skips
+	open    []run   // by ID
+	sealed  []*part // oldest first; replaced as a whole, so that readers can search it unlocked
 }
 
 // New returns an index with no queues, whose files are in dir.
@@ -63,11 +64,11 @@ func New(disk vfs.FS, dir string) *Index {
 // Close closes the files.
 func (x *Index) Close() { x.readers.Close() }
 
-// NewQueue adds an empty queue.
+// NewQueue adds an empty queue. It begins after the skipped offsets, since it may have existed in the writes that were lost.
 func (x *Index) NewQueue() ID {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.open = append(x.open, run{})
+	x.open = append(x.open, run{first: x.skipped})
 	return ID(len(x.open) - 1)
 }
 
@@ -104,6 +105,7 @@ func (x *Index) Seal(segment commitlog.Segment) {
 func (x *Index) Skip(n int64) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.skipped += n
 	for i := range x.open {
 		x.open[i].first += n
 	}
@@ -111,5 +113,6 @@ func (x *Index) Skip(n int64) {
 
 // Code is the index's part of a checkpoint, which must directly follow Seal: where each queue ends.
 func (x *Index) Code(c *codec.Codec) {
+	codec.Int(c, &x.skipped)
 	codec.Slice(c, &x.open, func(r *run, c *codec.Codec) { codec.Int(c, &r.first) })
 }
