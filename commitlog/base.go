@@ -66,14 +66,14 @@ func (l *Log) ReadBase() ([]byte, error) {
 }
 
 // readBaseHeader returns the zero header for a log that has never been cut.
-func (l *Log) readBaseHeader() (header baseHeader, err error) {
-	block, err := l.readers.Gather(l.basePath(), nil, Extent{Size: baseHeaderBytes})
-	l.readers.Forget(l.basePath())
+func readBaseHeader(disk vfs.FS, dir string) (header baseHeader, err error) {
+	path := filepath.Join(dir, baseName)
+	block, err := readPart(disk, path, Extent{Size: baseHeaderBytes})
 	if errors.Is(err, fs.ErrNotExist) {
 		return header, nil
 	}
 	if !decodeBlock(block, &header) {
-		return header, errors.Join(&CorruptionError{File: l.basePath(), Reason: "its header is damaged"}, err)
+		return header, errors.Join(&CorruptionError{File: path, Reason: "its header is damaged"}, err)
 	}
-	return header, checkVersion(l.basePath(), header.Version)
+	return header, checkVersion(path, header.Version)
 }

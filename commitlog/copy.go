@@ -15,58 +15,82 @@ const copyChunkBytes = 2 << 20
 
 // Manifest lists the files that make a copy of a log, up to some entry.
 type Manifest struct {
-	Files []ManifestFile
-	End   int64 // the position after that entry
+	Files    []ManifestFile
+	Boundary int64 // that the base among them must have
+	End      int64 // the position after that entry
 }
+
+// BaseFile is the Position of the ManifestFile that is the base.
+const BaseFile = -1
 
 // ManifestFile is a file, or the first part of one.
 type ManifestFile struct {
-	Name string
-	Size int64
+	Position int64 // where the segment begins
+	Size     int64
+	Stamp    uint64 // of a sealed segment, which never changes; otherwise 0
+}
+
+// Name returns the file's name in a log's folder.
+func (f ManifestFile) Name() string {
+	if f.Position == BaseFile {
+		return baseName
+	}
+	return FileName(f.Position, segmentSuffix)
+}
+
+// Bytes returns the size of all the files.
+func (m Manifest) Bytes() (total int64) {
+	for _, f := range m.Files {
+		total += f.Size
+	}
+	return total
 }
 
 // Manifest describes the log up to a synced entry, which ends at a position.
 func (l *Log) Manifest(end int64) (Manifest, error) {
-	manifest := Manifest{End: end}
-	if l.Boundary() > 0 {
-		base, err := l.disk.Open(l.basePath())
+	a := l.layout.Load()
+	manifest := Manifest{Boundary: a.boundary, End: end}
+	if a.boundary > 0 {
+		size, err := fileSize(l.disk, l.basePath())
 		if err != nil {
 			return manifest, err
 		}
-		defer base.Close()
-		size, err := base.Size()
-		if err != nil {
-			return manifest, err
-		}
-		manifest.Files = append(manifest.Files, ManifestFile{Name: baseName, Size: size})
+		manifest.Files = append(manifest.Files, ManifestFile{Position: BaseFile, Size: size})
 	}
-	for _, segment := range l.Segments() {
-		if last := end; segment.Base < end {
-			if segment.End != 0 {
-				last = min(end, segment.End)
-			}
-			manifest.Files = append(manifest.Files, ManifestFile{Name: filepath.Base(segment.path), Size: segment.offsetOf(last)})
+	for _, segment := range a.segments {
+		switch {
+		case segment.Base >= end:
+		case segment.End != 0 && segment.End < end:
+			manifest.Files = append(manifest.Files, ManifestFile{Position: segment.Base, Size: segment.offsetOf(segment.End), Stamp: segment.Stamp})
+		default:
+			manifest.Files = append(manifest.Files, ManifestFile{Position: segment.Base, Size: segment.offsetOf(end)})
 		}
 	}
 	return manifest, nil
 }
 
-func checkCopiedName(name string) error {
-	if _, isSegment := ParseFileName(name, segmentSuffix); !isSegment && name != baseName {
-		return fmt.Errorf("%.40q is not a file of a CommitLog", name)
+func fileSize(disk vfs.FS, path string) (int64, error) {
+	file, err := disk.Open(path)
+	if err != nil {
+		return 0, err
 	}
-	return nil
+	defer file.Close()
+	return file.Size()
 }
 
 // ReadFile returns a part of one of a manifest's files. Any goroutine may call it.
 func (l *Log) ReadFile(name string, part Extent) ([]byte, error) {
-	if err := checkCopiedName(name); err != nil {
-		return nil, err
+	if _, isSegment := ParseFileName(name, segmentSuffix); !isSegment && name != baseName {
+		return nil, fmt.Errorf("%.40q is not a file of a CommitLog", name)
 	}
 	if part.Size < 0 || part.Size > copyChunkBytes {
 		return nil, fmt.Errorf("%d bytes is too much to read at once", part.Size)
 	}
-	file, err := l.disk.Open(filepath.Join(l.dir, name))
+	return readPart(l.disk, filepath.Join(l.dir, name), part)
+}
+
+func readPart(disk vfs.FS, path string, part Extent) ([]byte, error) {
+	file, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -74,19 +98,16 @@ func (l *Log) ReadFile(name string, part Extent) ([]byte, error) {
 	return vfs.Plain{File: file}.Gather(nil, []Extent{part})
 }
 
-// Copy fills an empty folder with a manifest's files, under a hard state of its own. It does not check them.
+// Copy fills a folder with a manifest's files, under a hard state of its own. It does not check them.
 func Copy(disk vfs.FS, dir string, manifest Manifest, hard HardState, read func(name string, part Extent) ([]byte, error)) error {
 	for _, f := range manifest.Files {
-		if err := checkCopiedName(f.Name); err != nil {
-			return err
-		}
-		file, err := disk.Create(filepath.Join(dir, f.Name))
+		file, err := disk.Create(filepath.Join(dir, f.Name()))
 		if err != nil {
 			return err
 		}
 		for at := int64(0); at < f.Size && err == nil; at += copyChunkBytes {
 			var chunk []byte
-			if chunk, err = read(f.Name, Extent{Start: at, Size: int(min(copyChunkBytes, f.Size-at))}); err == nil {
+			if chunk, err = read(f.Name(), Extent{Start: at, Size: int(min(copyChunkBytes, f.Size-at))}); err == nil {
 				_, err = file.WriteAt(chunk, at)
 			}
 		}

@@ -11,7 +11,13 @@ type CorruptionError struct {
 }
 
 func (e *CorruptionError) Error() string {
-	return fmt.Sprintf("the CommitLog is damaged at position %d (byte %d of %s): %s", e.Position, e.Offset, e.File, e.Reason)
+	return "the CommitLog is damaged at " + e.Detail() +
+		". With the broker stopped, 'escrowmq store verify' says whether to rejoin, restore or repair"
+}
+
+// Detail says where the damage is, and what.
+func (e *CorruptionError) Detail() string {
+	return fmt.Sprintf("position %d (byte %d of %s): %s", e.Position, e.Offset, e.File, e.Reason)
 }
 
 func checkVersion(path string, version uint32) error {

@@ -2,6 +2,7 @@ package commitlog
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"github.com/escrowmq/escrowmq/internal/codec"
 )
@@ -62,6 +63,22 @@ func parseFrameHeader(b []byte, position int64, salt uint32) (frameHeader, bool)
 		kind: Kind(le.Uint32(b[32:])), dataBytes: le.Uint32(b[36:]), dataChecksum: le.Uint32(b[40:]),
 		previous: le.Uint32(b[44:]), checksum: le.Uint32(b[48:]),
 	}, ok
+}
+
+// headersIn searches bytes that begin at a position for frame headers.
+func headersIn(data []byte, position int64, salt uint32) iter.Seq[frameHeader] {
+	return func(yield func(frameHeader) bool) {
+		for i := 0; i+FrameHeaderBytes <= len(data); i++ {
+			if header, ok := parseFrameHeader(data[i:], position+int64(i), salt); ok && !yield(header) {
+				return
+			}
+		}
+	}
+}
+
+// start returns the mark before this frame, but for its term.
+func (h *frameHeader) start() mark {
+	return mark{position: h.position, index: h.index - 1, checksum: h.previous}
 }
 
 // end returns the mark after this frame.

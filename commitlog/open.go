@@ -68,7 +68,7 @@ func prepareFolder(disk vfs.FS, dir string) ([]int64, error) {
 }
 
 func (l *Log) loadSegments(bases []int64) error {
-	base, err := l.readBaseHeader()
+	base, err := readBaseHeader(l.disk, l.dir)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (l *Log) recover(log *slog.Logger) (err error) {
 	if max(l.hard.block.Synced, syncedAccordingTo(rest, l.head.position, segment.salt)) > l.head.position {
 		return segment.damaged(l.head.position, errNoFrame.Error()+", though the log had been synced further")
 	}
-	if slices.ContainsFunc(rest, func(b byte) bool { return b != 0 }) {
+	if !isPadding(rest) {
 		log.Warn("cutting off a write that was never synced", "file", segment.path, "position", l.head.position)
 	}
 	if l.head.position == segment.Base && segment.Base > l.Boundary() {
@@ -151,12 +151,14 @@ func (l *Log) rewrite(from int64) error {
 
 // syncedAccordingTo returns the furthest that any frame header in rest says the log was synced.
 func syncedAccordingTo(rest []byte, position int64, salt uint32) (synced int64) {
-	for i := 0; i+FrameHeaderBytes <= len(rest); i++ {
-		if header, ok := parseFrameHeader(rest[i:], position+int64(i), salt); ok {
-			synced = max(synced, header.synced)
-		}
+	for header := range headersIn(rest, position, salt) {
+		synced = max(synced, header.synced)
 	}
 	return synced
+}
+
+func isPadding(data []byte) bool {
+	return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
 }
 
 // undoRoll removes an empty last segment. The entry that asked for it is gone, and

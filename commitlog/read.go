@@ -41,7 +41,7 @@ func (l *Log) Gather(dst []byte, extents []Extent) (_ []byte, err error) {
 
 // Damaged returns a *CorruptionError for bytes that failed their check, and remembers it.
 func (l *Log) Damaged(position int64, cause error) error {
-	err := l.segmentAt(position).damaged(position, cause.Error())
+	var err error = l.segmentAt(position).damaged(position, cause.Error())
 	l.damage.Store(&err)
 	return err
 }

@@ -120,7 +120,7 @@ func (s *Segment) has(position int64) bool {
 // offsetOf returns where in the segment's file a position lies.
 func (s *Segment) offsetOf(position int64) int64 { return segmentHeaderBytes + position - s.Base }
 
-func (s *Segment) damaged(position int64, reason string) error {
+func (s *Segment) damaged(position int64, reason string) *CorruptionError {
 	return &CorruptionError{File: s.path, Offset: s.offsetOf(position), Position: position, Reason: reason}
 }
 
