@@ -42,10 +42,7 @@ func (r *Replica) Admit(a Application) (Admission, error) {
 		if r.state.Applied() < a.Lacks {
 			return Admission{}, errors.New("this broker is behind too")
 		}
-		if err := r.attempt(r.sync); err != nil {
-			return Admission{}, err
-		}
-		manifest, err := r.log.Manifest(r.state.End())
+		manifest, err := r.Manifest()
 		return Admission{Manifest: manifest, Commit: r.state.Applied(), Forks: r.members.Forks}, err
 
 	case taken && (old.ID == r.hard.ID || !sameHost && r.peers.isAlive(old.ID)):
@@ -74,7 +71,15 @@ func (r *Replica) isLastOfPair(other Member) bool {
 	return sure && slices.Equal(others, []uint64{other.ID})
 }
 
-// ReadFile returns a part of one of an Admission's files.
+// Manifest describes a copy of the log that has all that is applied, and nothing else.
+func (r *Replica) Manifest() (commitlog.Manifest, error) {
+	if err := r.attempt(r.sync); err != nil {
+		return commitlog.Manifest{}, err
+	}
+	return r.log.Manifest(r.state.End())
+}
+
+// ReadFile returns a part of one of a Manifest's files.
 func (r *Replica) ReadFile(name string, part commitlog.Extent) ([]byte, error) {
 	return r.log.ReadFile(name, part)
 }

@@ -1,8 +1,10 @@
 package replica
 
 import (
+	"crypto/rand"
 	"errors"
 	"slices"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	"google.golang.org/protobuf/proto"
@@ -14,6 +16,10 @@ import (
 // the survivor was, so it is a terabyte or more; and two survivors that are both promoted should differ.
 func forcedGap(epoch int64) int64 { return (4 + epoch%1024) << 38 }
 
+// GapAfter returns what to skip in a log that has not seen what its group did for some time:
+// more than a forced promotion skips, and a gigabyte for each second.
+func GapAfter(unseen time.Duration) int64 { return 1<<49 + max(0, unseen.Milliseconds())<<20 }
+
 // HasEveryWrite reports whether this replica is sure to hold all that its group has acknowledged:
 // that is so if nothing could have been committed without it. It returns the other voters too.
 func (r *Replica) HasEveryWrite() (sure bool, others []uint64, err error) {
@@ -24,7 +30,7 @@ func (r *Replica) HasEveryWrite() (sure bool, others []uint64, err error) {
 			return false, nil, err
 		}
 		if entries[0].Kind == commitlog.KindMembership {
-			next, err := decodeMembership(entries[0].Data)
+			next, err := DecodeMembership(entries[0].Data)
 			if err != nil {
 				return false, nil, err
 			}
@@ -81,6 +87,14 @@ func (r *Replica) Force() error {
 		r.config.Log.Warn("made master by force", "epoch", alone.Epoch(), "mayHaveLostWrites", !lossless)
 		return r.startNode()
 	})
+}
+
+// Secede returns the data of the membership entry that makes a log that of a new group, and the id of its only member.
+// Different groups never merge, so whatever is left of the old one can do that log no harm, nor come to any from it.
+func Secede(old Membership, brokerID int64) (entry []byte, id uint64, err error) {
+	self := Member{ID: newID(), BrokerID: brokerID, Voter: true} // A master logs its addresses itself.
+	entry, err = proto.Marshal(Membership{Group: rand.Text(), Version: old.Version, Members: []Member{self}}.change())
+	return entry, self.ID, err
 }
 
 // endsInDecree reports whether the last entry founded or forced the group. Such an entry is committed

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/internal/vfs"
@@ -51,8 +52,9 @@ func (r *Replica) superseded() error {
 	return r.outcast("another broker has been made master by force", false)
 }
 
-func checkNotCopying(config *Config) error {
-	data, err := vfs.ReadFile(config.Disk, filepath.Join(config.logDir(), copyingName))
+// CheckNotCopying returns an *Outcast if a log's folder holds a copy that was never finished.
+func CheckNotCopying(disk vfs.FS, logDir string) error {
+	data, err := vfs.ReadFile(disk, filepath.Join(logDir, copyingName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -103,11 +105,11 @@ func Join(config Config, why Outcast, a Application, admission Admission, read f
 // clearLog marks the log folder as being copied, and empties it. It can be tried again at any point
 // without deleting what it meant to set aside, or setting aside a part of a copy.
 func clearLog(config *Config, why Outcast, forks []Fork) error {
-	if earlier, resumed := errors.AsType[*Outcast](checkNotCopying(config)); resumed {
+	if earlier, resumed := errors.AsType[*Outcast](CheckNotCopying(config.Disk, config.logDir())); resumed {
 		why = *earlier
 	}
 	if why.Aside == "" {
-		why.Aside, why.KeepFrom = "set-aside-"+config.Now().UTC().Format("20060102-150405.000"), why.keepFrom(forks)
+		why.Aside, why.KeepFrom = AsideName(config.Now()), why.keepFrom(forks)
 	}
 	aside := filepath.Join(config.Dir, why.Aside)
 	if why.Cleared {
@@ -132,6 +134,9 @@ func clearLog(config *Config, why Outcast, forks []Fork) error {
 	why.Cleared = true
 	return mark()
 }
+
+// AsideName returns the name of the folder in a store that keeps a log which is given up now.
+func AsideName(now time.Time) string { return "set-aside-" + now.UTC().Format("20060102-150405.000") }
 
 // keepFrom returns the position from which an outcast's log may have something that its group's lacks.
 func (o *Outcast) keepFrom(forks []Fork) int64 {

@@ -100,7 +100,8 @@ func (m Membership) change() *raftpb.ConfChange {
 	return &raftpb.ConfChange{Type: raftpb.ConfChangeUpdateNode.Enum(), Context: m.encode()}
 }
 
-func decodeMembership(entry []byte) (members Membership, err error) {
+// DecodeMembership reads the data of a membership entry.
+func DecodeMembership(entry []byte) (members Membership, err error) {
 	var change raftpb.ConfChange
 	if err = proto.Unmarshal(entry, &change); err == nil {
 		err = json.Unmarshal(change.GetContext(), &members)
@@ -120,7 +121,7 @@ func (r *Replica) isOnlyVoter() bool {
 // applyMembership tells Raft how the new membership differs from the old. It syncs the commit index too:
 // restarted with an older one, a replica would take an older membership for the current one.
 func (r *Replica) applyMembership(entry []byte) error {
-	next, err := decodeMembership(entry)
+	next, err := DecodeMembership(entry)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (r *Replica) startNode() (err error) {
 		r.hard.Term, r.hard.Vote = r.log.LastTerm(), raft.None
 	}
 	if entry := r.state.Membership(); entry != nil {
-		if r.members, err = decodeMembership(entry); err != nil {
+		if r.members, err = DecodeMembership(entry); err != nil {
 			return err
 		}
 	}

@@ -95,7 +95,7 @@ type Replica struct {
 // Open opens the store in config.Dir, and returns once all that it knows to be committed is applied.
 // If it is its group's only voter, it is then the master.
 func Open(config Config) (*Replica, error) {
-	if err := checkNotCopying(&config); err != nil {
+	if err := CheckNotCopying(config.Disk, config.logDir()); err != nil {
 		return nil, err
 	}
 	return open(config)
