@@ -23,7 +23,7 @@ func (n *node) replicaConfig(mayFound bool) replica.Config {
 	return replica.Config{
 		Disk: n.Disk, Dir: c.StoreDir, SegmentBytes: c.SegmentBytes, AsyncFlush: c.AsyncFlush,
 		Synced: func(took time.Duration) { n.Metrics.SyncSeconds.Observe(took.Seconds()) },
-		Self: n.self, AsyncSlaves: c.AsyncSlaves, MayFound: mayFound, Now: n.Now, Log: n.Log,
+		Self:   n.self, AsyncSlaves: c.AsyncSlaves, MayFound: mayFound, Now: n.Now, Log: n.Log,
 		Send: func(to replica.Member, e replica.Envelope) { n.post.Send(to.ID, to.PeerAddress, &e) },
 	}
 }

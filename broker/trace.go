@@ -2,10 +2,8 @@ package broker
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
-	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -15,11 +13,8 @@ import (
 // A trace works out what has happened to the messages with a key. Nothing is recorded for its sake: this file gathers
 // what the log has about each message, story.go tells that in words, and fates.go adds what each group has done.
 
-// The limits of one trace. Its reply must fit in a frame.
-const (
-	maxSightings = 2000
-	maxStories   = 40
-)
+// maxStories keeps a reply within a frame.
+const maxStories = 40
 
 // life is what the log and the state say of one stored message.
 type life struct {
@@ -37,12 +32,9 @@ func (b *Broker) readStories(reader *reader, query protocol.TraceQuery) (found p
 	if query.Key == "" {
 		return found, protocol.Errorf(protocol.BadParameter, "the key is empty")
 	}
-	sightings, err := reader.Sightings(query.Key, func(m *record.Message) bool {
-		if query.Topic == "" { // Clients' own traces have the keys of the messages that they are about.
-			return m.Topic != protocol.TraceTopic
-		}
-		return m.Topic == query.Topic || m.Redelivery.Group != "" && m.Properties.Get(message.PropertyRetryTopic) == query.Topic
-	}, maxSightings)
+	// Clients' own traces have the keys of the messages that they are about.
+	isWanted := func(m *record.Message) bool { return m.Topic != protocol.TraceTopic || query.Topic != "" }
+	sightings, more, err := reader.Sightings(message.Key{Topic: query.Topic, Text: query.Key}, isWanted, maxStories)
 	if position, isOwn := b.positionIn(query.Key); isOwn && err == nil {
 		var own []state.Sighting
 		if own, err = sightingsOf(reader, position, query.Key); len(own) > 0 {
@@ -57,7 +49,7 @@ func (b *Broker) readStories(reader *reader, query protocol.TraceQuery) (found p
 		return found, err
 	}
 	lives = b.nest(lives)
-	found.More = len(lives) > maxStories || len(sightings) == maxSightings
+	found.More = len(lives) > maxStories || more
 	audiences := audiences{}
 	for _, l := range lives[max(0, len(lives)-maxStories):] {
 		story, err := b.tell(reader, l, audiences)
@@ -75,10 +67,10 @@ func sightingsOf(reader *reader, position int64, offsetID string) (sightings []s
 	q, err := reader.FindByPosition(position)
 	if err == nil {
 		m, err = reader.Message(q.Body, q.Size)
-	} else if isAbsence(err) {
+	} else if state.IsAbsence(err) {
 		m, err = reader.Claimed(position) // It only supplies an id, which the index must bear out.
 	}
-	if isAbsence(err) {
+	if state.IsAbsence(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -88,12 +80,9 @@ func sightingsOf(reader *reader, position int64, offsetID string) (sightings []s
 	if id == "" && q.Size > 0 { // Its copies have the offset id for an id.
 		sightings = append(sightings, state.Sighting{Stored: state.Stored{ID: position, Body: q.Body, Size: q.Size}, Message: named})
 	}
-	more, err := reader.Sightings(cmp.Or(id, offsetID), func(m *record.Message) bool { return m.BornAt == named.BornAt }, maxSightings)
+	key := message.Key{Topic: named.FirstTopic(), Text: cmp.Or(id, offsetID)}
+	more, _, err := reader.Sightings(key, func(m *record.Message) bool { return m.BornAt == named.BornAt }, maxStories)
 	return append(sightings, more...), err
-}
-
-func isAbsence(err error) bool {
-	return errors.Is(err, state.ErrNoMessage) || errors.Is(err, commitlog.ErrExpired)
 }
 
 // livesOf returns one life for each message, however often it was carried forward, the oldest first.
@@ -111,7 +100,7 @@ func (b *Broker) livesOf(reader *reader, sightings []state.Sighting) (lives []*l
 		}
 		if q, err := b.state.PlaceOf(&s.Message, s.Stored); err == nil {
 			l.place = &q
-		} else if !isAbsence(err) {
+		} else if !state.IsAbsence(err) {
 			return nil, err
 		}
 	}

@@ -36,7 +36,7 @@ func asDLQVerb(cmd *cobra.Command, run func(context.Context, *admin.Client, outp
 
 func newDLQListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list GROUP", Short: "List dead letters; --json adds each attempt's time and client"}
-	limit := limitFlag(cmd, 0)
+	limit := limitFlag(cmd, 1000)
 	return asDLQVerb(cmd, func(ctx context.Context, client *admin.Client, out output, s admin.Selection) error {
 		letters, err := client.ListDeadLetters(ctx, s, limit.withOneMore())
 		letters = cut(letters, limit)

@@ -52,11 +52,11 @@ func asTraceVerb(cmd *cobra.Command, run func(context.Context, *admin.Client, ou
 			return err
 		}
 		trace, err := client.Trace(ctx, args[0], topic)
-		if len(trace.Stories) == 0 {
+		if len(trace.Stories) == 0 && !trace.More {
 			return cmp.Or(err, fmt.Errorf("no message has the key or id %q\nIt never reached a broker, or retention has deleted it", args[0]))
 		}
 		if trace.More {
-			cmd.PrintErrln("Older messages have the key too. Narrow it down with --topic, or give an id.")
+			cmd.PrintErrln("Older messages may have the key too. Narrow it down with --topic, or give an id.")
 		}
 		return errors.Join(err, run(ctx, client, out, trace))
 	})
@@ -72,7 +72,7 @@ func newMessageGetCommand() *cobra.Command {
 		if !*raw {
 			return out.stories(trace, printMessage)
 		}
-		if len(trace.Stories) > 1 {
+		if len(trace.Stories) != 1 {
 			return fmt.Errorf("%d messages have that key: give one's offset id, which the same command shows without --raw", len(trace.Stories))
 		}
 		body, err := client.Body(ctx, trace.Stories[0])

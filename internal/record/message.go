@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"encoding/binary"
 	"net/netip"
 	"unsafe"
@@ -54,6 +55,14 @@ type Half struct {
 
 // IsHalf reports whether m is a half message.
 func (m *Message) IsHalf() bool { return m.Half.Group != "" }
+
+// FirstTopic returns the topic that a message was sent to, even if m is a copy of it in another.
+func (m *Message) FirstTopic() string {
+	if m.Redelivery.Group == "" {
+		return m.Topic
+	}
+	return cmp.Or(m.Properties.Get(message.PropertyRetryTopic), m.Topic)
+}
 
 // Head returns a copy of m that has no body, and points into no record.
 func (m *Message) Head() (head Message) {

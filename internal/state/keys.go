@@ -46,6 +46,9 @@ func indexRecord(to keySink, r record.Record, position int64) {
 	if hasMessage {
 		for key := range m.Keys() {
 			to.Add(keyQuery(key).Hash, position)
+			if key.Topic = m.FirstTopic(); key.Topic != m.Topic {
+				to.Add(keyQuery(key).Hash, position)
+			}
 		}
 	}
 }

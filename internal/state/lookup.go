@@ -42,7 +42,7 @@ func (r *Reader) FindByKey(key message.Key, from, to int64, limit int) (found []
 		}
 		for _, position := range slices.Backward(positions) {
 			q, err := r.queuedWith(key, position)
-			if isAbsence(err) || err == nil && (q.Time < from || q.Time > to) {
+			if IsAbsence(err) || err == nil && (q.Time < from || q.Time > to) {
 				continue
 			} else if err != nil {
 				return nil, err
@@ -55,7 +55,8 @@ func (r *Reader) FindByKey(key message.Key, from, to int64, limit int) (found []
 	return found, nil
 }
 
-func isAbsence(err error) bool {
+// IsAbsence reports whether an error only says that a message is not there.
+func IsAbsence(err error) bool {
 	return errors.Is(err, ErrNoMessage) || errors.Is(err, commitlog.ErrExpired)
 }
 
@@ -116,7 +117,7 @@ func (s *State) PlaceOf(m *record.Message, at Stored) (Queued, error) {
 		return Queued{}, ErrNoMessage
 	}
 	if at.ID == at.Body && !m.IsHalf() {
-		if q, err := s.queuedBy(queue, at.ID); !isAbsence(err) || m.Due == 0 {
+		if q, err := s.queuedBy(queue, at.ID); !IsAbsence(err) || m.Due == 0 {
 			return q, err
 		}
 	}
@@ -129,7 +130,7 @@ func (s *State) PlaceOf(m *record.Message, at Stored) (Queued, error) {
 			return Queued{}, err
 		}
 		for _, position := range positions {
-			if q, err := s.queuedBy(queue, position); err == nil && q.Body == at.Body || err != nil && !isAbsence(err) {
+			if q, err := s.queuedBy(queue, position); err == nil && q.Body == at.Body || err != nil && !IsAbsence(err) {
 				return q, err
 			}
 		}
@@ -161,7 +162,7 @@ func (r *Reader) indexed(position int64) (record.Raw, error) {
 // FindByPosition returns the message that a consumer or a sender knows by a position, or ErrNoMessage.
 // For an open half or a pending timer, the place has no offset: that is -1.
 func (r *Reader) FindByPosition(position int64) (Queued, error) {
-	if q, err := r.delivered(position); !isAbsence(err) {
+	if q, err := r.delivered(position); !IsAbsence(err) {
 		return q, err
 	}
 	// A held message only ever moves on, from half to timer to queue, so it is looked for in that order.
@@ -181,7 +182,7 @@ func (r *Reader) FindByPosition(position int64) (Queued, error) {
 	for _, mention := range mentions {
 		switch about := mention.Record.(type) {
 		case *record.Decision, *record.Fire:
-			if q, err := r.delivered(mention.Position); !isAbsence(err) {
+			if q, err := r.delivered(mention.Position); !IsAbsence(err) {
 				return q, err
 			}
 		case *record.Carry:

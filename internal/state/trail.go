@@ -17,26 +17,34 @@ type Sighting struct {
 	record.Message
 }
 
-// Sightings returns up to limit of the newest records that have a message with a business key or an id,
-// in any topic, the oldest first. A message that was carried forward is there once for each copy.
-func (r *Reader) Sightings(key string, wanted func(*record.Message) bool, limit int) (found []Sighting, err error) {
+// Sightings returns the newest records that have a message with a business key or an id, the oldest first. A key with no topic
+// is looked for in all. It stops at so many messages, not counting the copies made for groups, or when it has read its fill,
+// and then says that there may be more. A message that was carried forward is there once for each time.
+func (r *Reader) Sightings(key message.Key, wanted func(*record.Message) bool, messages int) (found []Sighting, more bool, err error) {
+	const maxFound, maxRead = 2000, 20_000
+	defer func() { slices.Reverse(found) }()
+	read := 0
 	for _, segment := range slices.Backward(r.state.segmentsOver(0, r.state.End()-1)) {
-		positions, err := r.state.positionsIn(segment, keyQuery(message.Key{Text: key}))
+		positions, err := r.state.positionsIn(segment, keyQuery(key))
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
-		for i := len(positions) - 1; i >= 0 && len(found) < limit; i-- {
-			m, at, err := r.messageAt(positions[i])
-			if err != nil && !isAbsence(err) {
-				return nil, err
+		for _, position := range slices.Backward(positions) {
+			if read++; messages == 0 || read > maxRead || len(found) == maxFound {
+				return found, true, nil
 			}
-			if err == nil && m.IsNamed(key) && wanted(m) {
-				found = append(found, Sighting{Stored: at, Message: m.Head()})
+			m, at, err := r.messageAt(position)
+			if err != nil && !IsAbsence(err) {
+				return nil, false, err
+			}
+			if err == nil && m.IsNamed(key.Text) && (key.Topic == "" || key.Topic == m.Topic || key.Topic == m.FirstTopic()) && wanted(m) {
+				if found = append(found, Sighting{Stored: at, Message: m.Head()}); m.Redelivery.Group == "" && at.ID == at.Body {
+					messages--
+				}
 			}
 		}
 	}
-	slices.Reverse(found)
-	return found, nil
+	return found, false, nil
 }
 
 // Mention is a record about a held message. It may be kept.
@@ -54,7 +62,7 @@ func (r *Reader) Mentions(id int64) (found []Mention, err error) {
 		}
 		for _, position := range positions {
 			raw, err := r.indexed(position)
-			if isAbsence(err) {
+			if IsAbsence(err) {
 				continue
 			} else if err != nil {
 				return nil, err

@@ -122,6 +122,7 @@ func (s *salvage) adapt(r record.Record, position int64) record.Record {
 func (s *salvage) adaptMessage(m *record.Message, position int64) {
 	s.fitTopic(m)
 	s.rename(&m.Redelivery.Replaces)
+	s.rename(&m.Half.Reopens)
 	for i := range m.Half.Timers {
 		s.rename(&m.Half.Timers[i].ID)
 	}

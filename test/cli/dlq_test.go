@@ -21,7 +21,7 @@ func keyed(key string) wire.Message {
 
 func (c *cluster) deadLetters(flags ...string) []admin.DeadLetterOnBroker {
 	c.t.Helper()
-	return decoded[[]admin.DeadLetterOnBroker](c, append([]string{"dlq", "list", group}, flags...)...)
+	return decoded[[]admin.DeadLetterOnBroker](c, append([]string{"dlq", "list", group, "--limit", "0"}, flags...)...)
 }
 
 func (c *cluster) expectDeadKeys(want string, flags ...string) {

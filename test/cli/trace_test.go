@@ -137,7 +137,7 @@ func TestTraceFollowsDelaysAndDuplicatesAcrossTopics(t *testing.T) {
 	for range 41 {
 		c.a.Send(order("popular"))
 	}
-	c.succeeds("Older messages have the key too", "trace", "popular")
+	c.succeeds("Older messages may have the key too", "trace", "popular")
 }
 
 func TestTraceTellsEachGroupsFate(t *testing.T) {
@@ -163,7 +163,7 @@ func TestTraceTellsEachGroupsFate(t *testing.T) {
 	rig.WantMention(t, c.told("o-1"), "jumped=waiting / other=filtered-out / popping=consumed")
 
 	c.b.bury(keyed("o-2"))
-	c.wantTold("queued: stored queued dead / billing=dead", "o-2")
+	c.wantTold("queued: stored queued dead / billing=dead", "o-2", "--topic", topic)
 	c.succeeds("Replayed 1", "dlq", "replay", group)
 	c.wantTold("queued: stored queued dead replayed / billing=retrying", "o-2")
 	c.b.Do(wire.WriteOffset(group, protocol.RetryPrefix+group, 0, 1))
