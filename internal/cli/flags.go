@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"strings"
@@ -23,16 +24,18 @@ func nameServerFlag(cmd *cobra.Command) func() ([]string, error) {
 	}
 }
 
-// settingsFlags adds -c and --set to a command, and returns the function that gives their settings.
+// settingsFlags adds -c and --set to a command, and returns the function that gives their settings
+// and the environment's.
 func settingsFlags(cmd *cobra.Command) func() (config.Settings, error) {
 	file := cmd.Flags().StringP("config", "c", "", "a `file` of key=value settings, under RocketMQ's keys")
-	overrides := cmd.Flags().StringArray("set", nil, "a setting as `key=value`, which overrides the file; may be repeated")
+	overrides := cmd.Flags().StringArray("set", nil, "a setting as `key=value`, which overrides the file and any $ESCROWMQ_key; may be repeated")
 	return func() (settings config.Settings, err error) {
 		if settings = (config.Settings{}); *file != "" {
 			if settings, err = config.ReadFile(*file); err != nil {
 				return nil, err
 			}
 		}
+		maps.Copy(settings, config.FromEnvironment(os.Environ()))
 		for _, override := range *overrides {
 			key, value, ok := strings.Cut(override, "=")
 			if !ok {

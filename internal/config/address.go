@@ -25,16 +25,18 @@ type Listener struct {
 	held chan net.Listener // from FixPort to the next Listen
 }
 
-func (l *Listener) parsers() map[string]parser {
-	const noAccounts = "this escrowmq has no accounts, and will not start as if it checked them"
-	return map[string]parser{
-		"bindAddress":           text(&l.Host),
-		"listenPort":            port(&l.Port),
-		"allowAnonymous":        boolean(&l.AllowAnonymous),
-		"aclEnable":             only(noAccounts, "false"),
-		"authenticationEnabled": only(noAccounts, "false"),
-		"authorizationEnabled":  only(noAccounts, "false"),
+func (l *Listener) settings() table {
+	return table{
+		"bindAddress":    text(&l.Host, checkHost),
+		"listenPort":     port(&l.Port),
+		"allowAnonymous": boolean(&l.AllowAnonymous),
 	}
+}
+
+// check returns the error that Resolve will, so that it can be reported with the others.
+func (l Listener) check() error {
+	_, err := l.Resolve()
+	return err
 }
 
 // Resolve returns the address to listen on. It refuses any but a loopback one unless AllowAnonymous is set.
@@ -42,7 +44,7 @@ func (l Listener) Resolve() (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(l.Host, strconv.Itoa(l.Port)))
 	if err == nil && !address.IP.IsLoopback() && !l.AllowAnonymous {
 		return nil, fmt.Errorf("refusing to listen on %s, where other hosts could connect with no credentials: "+
-			"listen on %s, or set allowAnonymous=true if the network is trusted", address, loopback)
+			"set bindAddress=%s, or set allowAnonymous=true if the network is trusted", address, loopback)
 	}
 	return address, err
 }
@@ -63,7 +65,7 @@ func (l Listener) Listen() (net.Listener, error) {
 
 // FixPort replaces the port 0 with a free one, which it holds until Listen so that nothing else is given it meanwhile.
 func (l *Listener) FixPort() error {
-	if _, err := l.Resolve(); err != nil || l.Port != 0 {
+	if err := l.check(); err != nil || l.Port != 0 {
 		return err
 	}
 	listener, err := l.Listen()
@@ -78,6 +80,11 @@ func (l *Listener) FixPort() error {
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && address.IsLoopback()
+}
+
+func isUnspecified(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return address.IsUnspecified()
 }
 
 // ownAddress returns an IPv4 address by which other hosts may know this one.

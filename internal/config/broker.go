@@ -2,16 +2,12 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -26,6 +22,7 @@ type Broker struct {
 	Name           string
 	Listener       Listener
 	AdvertisedHost string
+	AdvertisedPort int // 0 for the Listener's
 	NameServers    []string
 	Web            Web
 
@@ -33,6 +30,7 @@ type Broker struct {
 	AsyncSlaves  *bool // nil leaves it as the group has it
 	PeerListener Listener
 	PeerHost     string
+	PeerPort     int    // as advertised; 0 for the PeerListener's
 	GroupAddress string // stands in front of the whole group, if it is set
 
 	StoreDir     string
@@ -52,7 +50,7 @@ type Broker struct {
 	DedupWindow time.Duration
 
 	Retention         retention.Policy
-	RetentionSchedule cron.Schedule
+	RetentionSchedule Schedule
 	DiskReserveBytes  int64 // 0 for a share of the volume
 
 	CheckAfter    time.Duration
@@ -69,30 +67,38 @@ func defaultBroker() Broker {
 		MaxBodyBytes: 4 << 20, MaxPullRecords: 32, MaxPullBytes: 256 << 10,
 		LeaseTime:   time.Minute,
 		DelayLevels: defaultDelayLevels(), DedupWindow: 10 * time.Minute,
-		Retention: retention.Policy{MaxAge: 72 * time.Hour}, RetentionSchedule: cron.Every(time.Minute),
+		Retention: retention.Policy{MaxAge: 72 * time.Hour}, RetentionSchedule: Schedule{cron.Every(time.Minute), "@every 1m"},
 		CheckAfter: 6 * time.Second, CheckInterval: 30 * time.Second, MaxChecks: 15, RollbackGrace: 10 * time.Minute,
 	}
 }
 
-func (b *Broker) parsers() map[string]parser {
+func (b *Broker) settings() table {
 	const (
 		// One message and a full pull must fit in a frame together.
 		mostBodyBytes, mostPullBytes = 12 << 20, 3 << 20
 	)
-	parsers := map[string]parser{
-		"brokerClusterName":    name(&b.Cluster),
-		"brokerName":           name(&b.Name),
-		"brokerId":             number(&b.ID, 0, math.MaxInt32),
-		"brokerRole":           role(&b.AsyncSlaves),
-		"brokerIP1":            text(&b.AdvertisedHost),
-		"brokerIP2":            text(&b.PeerHost),
-		"haListenPort":         port(&b.PeerListener.Port),
-		"brokerGroupAddress":   hostAndPort(&b.GroupAddress),
-		"enableControllerMode": only("there is no controller: give each broker of the group a brokerId from 0 on", "false"),
-		"namesrvAddr":          addresses(&b.NameServers),
+	segmentBytes := number(&b.SegmentBytes, 4<<10, math.MaxInt32)
+	return merged(b.Listener.settings(), b.Web.settings(), table{
+		"brokerClusterName":  text(&b.Cluster, checkName),
+		"brokerName":         text(&b.Name, checkName),
+		"namesrvAddr":        list(&b.NameServers, protocol.ParseNameServers),
+		"brokerIP1":          text(&b.AdvertisedHost, checkAdvertisedHost),
+		"advertisedPort":     advertisedPort(&b.AdvertisedPort, &b.Listener),
+		"brokerGroupAddress": text(&b.GroupAddress, checkHostAndPort),
 
-		"storePathRootDir":        text(&b.StoreDir),
-		"mappedFileSizeCommitLog": number(&b.SegmentBytes, 4<<10, math.MaxInt32),
+		"brokerId":          number(&b.ID, 0, math.MaxInt32),
+		"brokerRole":        role(&b.AsyncSlaves, &b.ID),
+		"haListenPort":      port(&b.PeerListener.Port),
+		"brokerIP2":         text(&b.PeerHost, checkAdvertisedHost),
+		"advertisedHaPort":  advertisedPort(&b.PeerPort, &b.PeerListener),
+		"totalReplicas":     replicaCount(),
+		"inSyncReplicas":    replicaCount(),
+		"minInSyncReplicas": replicaCount(),
+
+		"storePathRootDir":        text(&b.StoreDir, checkFolder),
+		"storePathCommitLog":      {parse: checkFolder, show: b.commitLogDir}, // completeStore holds one against the other.
+		"mappedFileSizeCommitLog": segmentBytes,
+		"mapedFileSizeCommitLog":  alias(segmentBytes), // as RocketMQ 4.4 spells it
 		"flushDiskType":           either(&b.AsyncFlush, "ASYNC_FLUSH", "SYNC_FLUSH"),
 
 		"autoCreateTopicEnable":             boolean(&b.AutoCreateTopics),
@@ -111,55 +117,70 @@ func (b *Broker) parsers() map[string]parser {
 		"retentionBytes":          number(&b.Retention.MaxBytes, 0, math.MaxInt64),
 		"retentionDiscardsUnread": boolean(&b.Retention.DiscardUnread),
 		"deleteWhen":              hoursOfDay(&b.RetentionSchedule),
-		"retentionSchedule":       schedule(&b.RetentionSchedule), // Sorts after deleteWhen, and so overrides it.
+		"retentionSchedule":       schedule(&b.RetentionSchedule),
 		"diskReserveBytes":        number(&b.DiskReserveBytes, 1, math.MaxInt64/4),
 
 		"transactionTimeOut":       millis(&b.CheckAfter, 0),
 		"transactionCheckInterval": millis(&b.CheckInterval, 1),
 		"transactionCheckMax":      number(&b.MaxChecks, 1, math.MaxInt32),
 		"transactionRollbackGrace": millis(&b.RollbackGrace, 0),
-	}
-	maps.Copy(parsers, b.Listener.parsers())
-	maps.Copy(parsers, b.Web.parsers())
-	return parsers
+	})
 }
 
-// LoadBroker returns a broker's settings, and the keys that mean nothing to it.
-func LoadBroker(settings Settings) (b Broker, unknown []string, err error) {
+// LoadBroker returns a broker's settings, and lines for its log. The error names every bad setting.
+func LoadBroker(settings Settings) (b Broker, warnings []string, err error) {
 	b = defaultBroker()
-	if unknown, err = settings.apply(b.parsers()); err != nil {
-		return b, nil, err
-	}
-	if b.StoreDir == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return b, nil, fmt.Errorf("set storePathRootDir, since there is no home folder for the store: %w", err)
-		}
-		b.StoreDir = filepath.Join(home, ".escrowmq", "store")
-	}
-	if b.ID == protocol.MasterID && strings.EqualFold(strings.TrimSpace(settings["brokerRole"]), "SLAVE") {
-		return b, nil, errors.New("brokerRole=SLAVE: a slave needs a brokerId above 0")
-	}
-	if err := b.completeHosts(); err != nil {
-		return b, nil, err
-	}
-	peerPort := b.PeerListener.Port
-	if peerPort < 0 {
-		peerPort = min(b.Listener.Port, 1) * (b.Listener.Port + 1) // The next port, or any if that is what listenPort says.
-	}
-	b.PeerListener, b.PeerHost = b.Listener, cmp.Or(b.PeerHost, b.AdvertisedHost)
-	b.PeerListener.Port = peerPort
+	v := settings.apply(b.settings())
+	b.checkReplicas(settings, &v)
+	v.refuse(b.completeStore(settings.get("storePathCommitLog")))
+	v.refuse(b.completeHosts())
+	b.completePeers()
 	b.Web.complete(b.Listener, b.AdvertisedHost)
-	return b, unknown, nil
+	v.refuse(b.Listener.check())
+	return b, v.warnings, v.err()
 }
 
-// Address returns where this broker can be reached.
+// Effective returns the settings that are in force, under their keys. An empty value stands for the default.
+func (b *Broker) Effective() Settings {
+	effective := Settings{}
+	for key, s := range b.settings() {
+		if s.show != nil {
+			effective[key] = s.show()
+		}
+	}
+	return effective
+}
+
+// Address returns where clients, and slaves that relay for them, can reach this broker.
 func (b *Broker) Address() string {
-	return net.JoinHostPort(b.AdvertisedHost, strconv.Itoa(b.Listener.Port))
+	return net.JoinHostPort(b.AdvertisedHost, strconv.Itoa(cmp.Or(b.AdvertisedPort, b.Listener.Port)))
+}
+
+// PeerAddress returns where the rest of its group can reach this broker.
+func (b *Broker) PeerAddress() string {
+	return net.JoinHostPort(b.PeerHost, strconv.Itoa(cmp.Or(b.PeerPort, b.PeerListener.Port)))
 }
 
 // ClientAddress returns the address that clients are given while this broker is the master.
 func (b *Broker) ClientAddress() string { return cmp.Or(b.GroupAddress, b.Address()) }
+
+func (b *Broker) commitLogDir() string { return filepath.Join(b.StoreDir, "commitlog") }
+
+// completeStore gives the store a folder, and objects to a CommitLog that is wanted elsewhere.
+func (b *Broker) completeStore(wantedLogDir string) error {
+	if b.StoreDir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return fmt.Errorf("set storePathRootDir, since there is no home folder for the store: %w", err)
+		}
+		b.StoreDir = filepath.Join(home, ".escrowmq", "store")
+	}
+	if wantedLogDir != "" && checkFolder(wantedLogDir) == nil && filepath.Clean(wantedLogDir) != b.commitLogDir() {
+		return fmt.Errorf("storePathCommitLog=%s: the CommitLog lies in storePathRootDir, and so would be %s: "+
+			"remove the key, and set storePathRootDir to a folder on the disk that is to hold it", wantedLogDir, b.commitLogDir())
+	}
+	return nil
+}
 
 // completeHosts derives the listening and the advertised host from each other.
 func (b *Broker) completeHosts() (err error) {
@@ -171,16 +192,19 @@ func (b *Broker) completeHosts() (err error) {
 	}
 	if b.AdvertisedHost == "" {
 		b.AdvertisedHost = b.Listener.Host
-		if address, _ := netip.ParseAddr(b.Listener.Host); address.IsUnspecified() {
+		if isUnspecified(b.Listener.Host) {
 			b.AdvertisedHost, err = ownAddress()
 		}
 	}
 	return err
 }
 
-// Effective returns the settings that are in force, under their keys.
-func (b *Broker) Effective() Settings {
-	return Settings{
-		"brokerClusterName": b.Cluster, "brokerName": b.Name, "brokerId": strconv.FormatInt(b.ID, 10), "listenPort": strconv.Itoa(b.Listener.Port),
+// completePeers takes what has not been said about peers from what holds for clients.
+func (b *Broker) completePeers() {
+	port := b.PeerListener.Port
+	if port < 0 {
+		port = min(b.Listener.Port, 1) * (b.Listener.Port + 1) // The next port, or any if that is what listenPort says.
 	}
+	b.PeerListener, b.PeerHost = b.Listener, cmp.Or(b.PeerHost, b.AdvertisedHost)
+	b.PeerListener.Port = port
 }

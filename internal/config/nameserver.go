@@ -1,8 +1,9 @@
 package config
 
-// LoadNameServer returns where a NameServer listens, and the keys that mean nothing to it.
-func LoadNameServer(settings Settings) (listener Listener, unknown []string, err error) {
+// LoadNameServer returns where a NameServer listens, and lines for its log. The error names every bad setting.
+func LoadNameServer(settings Settings) (listener Listener, warnings []string, err error) {
 	listener = Listener{Host: loopback, Port: 9876}
-	unknown, err = settings.apply(listener.parsers())
-	return listener, unknown, err
+	v := settings.apply(listener.settings())
+	v.refuse(listener.check())
+	return listener, v.warnings, v.err()
 }

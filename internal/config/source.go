@@ -4,9 +4,8 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"os"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/magiconair/properties"
@@ -14,8 +13,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// variablePrefix makes a key into the name of an environment variable.
+const variablePrefix = "ESCROWMQ_"
+
 // Settings are keys and values as a person wrote them.
 type Settings map[string]string
+
+var pathLine = regexp.MustCompile(`(?m)^[ \t]*\w*(Path|Home|Checkpoint|abortFile)\w*[ \t=:].*$`)
 
 // ReadFile reads a Java properties file such as broker.conf.
 func ReadFile(path string) (Settings, error) {
@@ -26,32 +30,28 @@ func ReadFile(path string) (Settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Read as escapes, the backslashes of a Windows path would vanish and leave the name of another folder.
+	text := pathLine.ReplaceAllStringFunc(strings.ReplaceAll(string(data), "\r\n", "\n"), strings.NewReplacer(`\`, `\\`).Replace)
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	parsed, err := loader.LoadBytes(data)
+	parsed, err := loader.LoadBytes([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return parsed.Map(), nil
 }
 
-// parser reads the value of one key into a field.
-type parser func(value string) error
-
-// apply parses each setting that has a value, and returns a line for the log about those that have no parser.
-func (s Settings) apply(parsers map[string]parser) (warnings []string, err error) {
-	var unknown []string
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		value := strings.TrimSpace(s[key])
-		if parsers[key] == nil {
-			unknown = append(unknown, key)
-		} else if value != "" {
-			if err := parsers[key](value); err != nil {
-				return nil, fmt.Errorf("%s=%s: %w", key, value, err)
-			}
+// FromEnvironment returns the settings among variables as os.Environ gives them, such as ESCROWMQ_brokerName=orders.
+func FromEnvironment(variables []string) Settings {
+	settings := Settings{}
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		// Most names in capitals are not meant as keys: Kubernetes makes several for a service called escrowmq.
+		if key, ours := strings.CutPrefix(name, variablePrefix); ours && value != "" && (key != strings.ToUpper(key) || spellsAKey(key)) {
+			settings[key] = value
+		}
+		if name == "JAVA_OPT" || name == "JAVA_OPT_EXT" {
+			settings.addTLSOptions(value)
 		}
 	}
-	if len(unknown) > 0 {
-		warnings = []string{"ignoring settings that EscrowMQ does not have: " + strings.Join(unknown, " ")}
-	}
-	return warnings, nil
+	return settings
 }

@@ -1,6 +1,13 @@
 package config
 
-import "strings"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+)
 
 // The ports for HTTP, unless httpPort names another.
 const (
@@ -18,26 +25,45 @@ type Web struct {
 	Hosts []string
 }
 
-func (w *Web) parsers() map[string]parser {
-	return map[string]parser{
-		"httpPort": func(value string) error {
-			if w.Chosen, w.Off = true, strings.EqualFold(value, "off"); w.Off {
+func (w *Web) settings() table {
+	return table{
+		"httpPort":                w.port(),
+		"metricsPromExporterPort": alias(w.port()),
+		"metricsPromExporterHost": text(&w.Listener.Host, checkHost),
+		"consoleHosts": list(&w.Hosts, func(value string) ([]string, error) {
+			return strings.FieldsFunc(value, protocol.IsSeparator), nil
+		}),
+	}
+}
+
+func (w *Web) port() setting {
+	const off = "off"
+	numeric := port(&w.Listener.Port)
+	return setting{
+		parse: func(value string) error {
+			if w.Chosen, w.Off = true, strings.EqualFold(value, off); w.Off {
 				return nil
 			}
-			return port(&w.Listener.Port)(value)
-		},
-		"consoleHosts": func(value string) error {
-			w.Hosts = strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(",; ", r) })
+			if err := numeric.parse(value); err != nil {
+				return fmt.Errorf("%w, or %s", err, off)
+			}
 			return nil
+		},
+		show: func() string {
+			if w.Off {
+				return off
+			}
+			return numeric.show()
 		},
 	}
 }
 
 func (w *Web) complete(clients Listener, advertisedHost string) {
-	port := w.Listener.Port
 	if !w.Chosen && clients.Port != 0 {
-		port = BrokerHTTPPort
+		w.Listener.Port = BrokerHTTPPort
 	}
-	w.Listener, w.Hosts = clients, append(w.Hosts, advertisedHost)
-	w.Listener.Port = port
+	w.Listener.Host, w.Listener.AllowAnonymous = cmp.Or(w.Listener.Host, clients.Host), clients.AllowAnonymous
+	if !slices.Contains(w.Hosts, advertisedHost) {
+		w.Hosts = append(w.Hosts, advertisedHost)
+	}
 }
