@@ -1,10 +1,16 @@
 LINTER_VERSION := v2.15.0
 LINTER := build/tools/golangci-lint-$(LINTER_VERSION)
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo dev)
+BINARY := build/escrowmq
 
-.PHONY: build demo test lint soak bench tools
+.PHONY: build dist demo test lint soak bench tools
 
 build:
-	CGO_ENABLED=0 go build -o build/escrowmq ./cmd/escrowmq
+	CGO_ENABLED=0 go build -trimpath -tags timetzdata -o $(BINARY) \
+		-ldflags '-X github.com/escrowmq/escrowmq/internal/version.Number=$(VERSION) $(LINKFLAGS)' ./cmd/escrowmq
+
+dist:
+	scripts/dist.sh $(VERSION) $(PLATFORMS)
 
 # The stock client has data races of its own, so the suites that use it run without the detector.
 # The Java tests have a run of their own, so that their JVMs do not upset the others' timing.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 set -eu
+PATH=$PATH:$(dirname "$0")/.. # A release has escrowmq there.
 
 usage() {
 	cat <<'HELP'
@@ -13,7 +14,7 @@ Kill a broker to watch a failover: the rest go on.
                 then a client port and a replication port for each broker
   --dry-run     say what would be started, and start nothing
 
-This runs "escrowmq", which must be on the PATH.
+This runs "escrowmq", from the PATH or else the folder above this script.
 HELP
 }
 

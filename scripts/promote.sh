@@ -1,5 +1,6 @@
 #!/bin/sh
 set -eu
+PATH=$PATH:$(dirname "$0")/.. # A release has escrowmq there.
 
 for argument; do
 	case $argument in -h | --help)
@@ -15,7 +16,7 @@ The exit code is 0 only once the new master serves and the routes name it.
   --timeout TIME  give up after this long (default 30s)
   --json          print JSON
 
-This runs "escrowmq cluster promote", which must be on the PATH.
+This runs "escrowmq cluster promote", from the PATH or else the folder above this script.
 HELP
 		exit 0
 		;;

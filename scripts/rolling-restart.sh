@@ -1,5 +1,6 @@
 #!/bin/sh
 set -eu
+PATH=$PATH:$(dirname "$0")/.. # A release has escrowmq there.
 
 usage() {
 	cat <<'HELP'
@@ -15,9 +16,9 @@ whole. The first failure ends the script, with an exit code other than 0.
   --timeout TIME  how long each wait may take (default 5m)
 
 Example:
-  rolling-restart.sh -n ns1:9876 broker-a -- sh -c 'ssh "${BROKER_ADDRESS%:*}" systemctl restart escrowmq'
+  rolling-restart.sh -n ns1:9876 broker-a -- sh -c 'ssh "${BROKER_ADDRESS%:*}" systemctl restart escrowmq-broker'
 
-This runs "escrowmq cluster", which must be on the PATH.
+This runs "escrowmq cluster", from the PATH or else the folder above this script.
 HELP
 }
 

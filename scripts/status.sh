@@ -1,5 +1,6 @@
 #!/bin/sh
 set -eu
+PATH=$PATH:$(dirname "$0")/.. # A release has escrowmq there.
 
 for argument; do
 	case $argument in -h | --help)
@@ -14,7 +15,7 @@ The exit code is 1 if a group has no master, or a member is down or cut off.
   --timeout TIME  give up after this long (default 30s)
   --json          print JSON
 
-This runs "escrowmq cluster status", which must be on the PATH.
+This runs "escrowmq cluster status", from the PATH or else the folder above this script.
 HELP
 		exit 0
 		;;

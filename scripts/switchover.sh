@@ -1,5 +1,6 @@
 #!/bin/sh
 set -eu
+PATH=$PATH:$(dirname "$0")/.. # A release has escrowmq there.
 
 for argument; do
 	case $argument in -h | --help)
@@ -14,7 +15,7 @@ It checks first. The exit code is 0 only once the new master serves and the rout
   --timeout TIME  give up after this long (default 30s)
   --json          print JSON
 
-This runs "escrowmq cluster switchover", which must be on the PATH.
+This runs "escrowmq cluster switchover", from the PATH or else the folder above this script.
 HELP
 		exit 0
 		;;
