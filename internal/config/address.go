@@ -44,7 +44,7 @@ func (l Listener) Resolve() (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(l.Host, strconv.Itoa(l.Port)))
 	if err == nil && !address.IP.IsLoopback() && !l.AllowAnonymous {
 		return nil, fmt.Errorf("refusing to listen on %s, where other hosts could connect with no credentials: "+
-			"set bindAddress=%s, or set allowAnonymous=true if the network is trusted", address, loopback)
+			"listen on %s (bindAddress), or set allowAnonymous=true if the network is trusted", address, loopback)
 	}
 	return address, err
 }
