@@ -21,7 +21,7 @@ shift
 cd "$(dirname "$0")/.."
 [ -z "$(git status --porcelain)" ] ||
 	echo "Warning: uncommitted changes go into the binaries, but the other files are packed as committed." >&2
-export LC_ALL=C
+export LC_ALL=C GOFLAGS=-buildvcs=true # Whatever the builder's own settings are.
 dist=build/dist
 stage=$dist/stage
 rm -rf "$dist"
