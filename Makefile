@@ -3,7 +3,7 @@ LINTER := build/tools/golangci-lint-$(LINTER_VERSION)
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo dev)
 BINARY := build/escrowmq
 
-.PHONY: build dist demo test lint soak bench tools
+.PHONY: build dist demo test lint soak bench scale tools
 
 build:
 	CGO_ENABLED=0 go build -trimpath -tags timetzdata -o $(BINARY) \
@@ -19,16 +19,18 @@ test: tools
 	go test -race $$(go list ./... | grep -v /test/)
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster ./test/optional/sql92
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/mysql
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/console
 	$(MAKE) demo DEMOFLAGS='-orders 300 -kills 3'
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./examples/shop/order ./examples/shop/payment
 	ESCROWMQ_TEST_JAVA=1 go test -count=1 -run '^TestJava' ./test/compat
 
 lint: $(LINTER)
-	test/rig/need.sh shellcheck
+	test/rig/need.sh shellcheck npx
 	go mod tidy -diff
 	go vet ./...
 	$(LINTER) run ./...
 	git ls-files '*.sh' .ci/run | xargs shellcheck
+	npx --yes --package typescript@5.9 tsc --noEmit --allowJs --strict --target es2022 internal/console/static/console.js
 
 soak: tools
 	SIM_SEEDS=10000 go test -count=1 -timeout=1h ./test/sim
@@ -39,13 +41,16 @@ soak: tools
 bench: tools
 	test/rig/isolated.sh go run ./test/bench $(BENCHFLAGS)
 
+scale:
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=2h -v ./test/scale $(SCALEFLAGS)
+
 demo:
 	test/rig/need.sh mariadb-install-db
 	go run ./examples/shop/demo $(DEMOFLAGS)
 
-# What running Apache RocketMQ, its Java clients and MariaDB takes.
+# What running Apache RocketMQ, its Java clients, MariaDB and a browser takes.
 tools:
-	test/rig/need.sh java javac mvn ip mariadb-install-db
+	test/rig/need.sh java javac mvn ip mariadb-install-db chromium
 	test/rig/rocketmq/install.sh
 	test/java/install.sh
 	go mod download

@@ -122,9 +122,10 @@ func (b *Broker) fateOfCopy(c *life) protocol.Fate {
 		return fate(protocol.FateRetrying, "Retry %d is not due yet.", c.Reconsumes)
 	}
 	f := b.fateInQueue(r.Group, c)
-	if f.State == protocol.FateWaiting {
+	switch f.State {
+	case protocol.FateWaiting:
 		f.State = protocol.FateRetrying
-	} else if f.State == protocol.FateConsumed {
+	case protocol.FateConsumed:
 		f.Detail = "Its last copy has been consumed."
 	}
 	return f

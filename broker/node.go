@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -99,7 +98,7 @@ func newNode(options Options) (n *node, err error) {
 	c := options.Config
 	n = &node{Options: options, orders: make(chan func())}
 	n.self = replica.Member{
-		BrokerID: c.ID, Address: c.Address(), PeerAddress: net.JoinHostPort(c.PeerHost, strconv.Itoa(c.PeerListener.Port)),
+		BrokerID: c.ID, Address: c.Address(), PeerAddress: c.PeerAddress(),
 	}
 	// The stock Go client reads no message id but one with an IPv4 address.
 	host, err := net.ResolveTCPAddr("tcp4", c.ClientAddress())

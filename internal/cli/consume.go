@@ -52,7 +52,7 @@ func newConsumeCommand() *cobra.Command {
 			}
 			return err
 		})
-		if errors.Is(err, errEnough) || ctx.Err() != nil {
+		if errors.Is(err, errEnough) || errors.Is(err, context.Cause(ctx)) {
 			return nil
 		}
 		return err

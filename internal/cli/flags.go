@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/escrowmq/escrowmq/internal/config"
+	"github.com/escrowmq/escrowmq/internal/moment"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
@@ -83,7 +84,7 @@ func timeFlag(cmd *cobra.Command, name, usage string) func() (time.Time, error) 
 		if text == "" {
 			return t, err
 		}
-		if t, err = parseTime(text, time.Now()); err != nil {
+		if t, err = moment.Parse(text, time.Now()); err != nil {
 			return t, fmt.Errorf("--%s: %w", name, err)
 		}
 		return t, nil

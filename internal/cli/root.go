@@ -37,7 +37,7 @@ func newRootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run", []*cobra.Command{newServeCommand(), newNameServerCommand(), newBrokerCommand(), newConsoleCommand()}},
-		{"Find out", []*cobra.Command{newTraceCommand(), newDoctorCommand(), newMessageCommand(), newFilterCommand()}},
+		{"Find out", []*cobra.Command{newTraceCommand(), newDoctorCommand(), newHealthCommand(), newMessageCommand(), newFilterCommand()}},
 		{"Send and read", []*cobra.Command{newSendCommand(), newConsumeCommand(), newBenchCommand()}},
 		{"Look after", []*cobra.Command{newTxnCommand(), newTopicCommand(), newGroupCommand(), newTimerCommand(), newDLQCommand(), newClusterCommand()}},
 		{"Keep and move data", []*cobra.Command{newBackupCommand(), newRestoreCommand(), newStoreCommand(), newMigrateCommand()}},

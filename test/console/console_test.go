@@ -34,8 +34,8 @@ func order(key string) wire.Message {
 	return m.With(message.PropertyKeys, key)
 }
 
-func (s *scene) bury(group string, m wire.Message) {
-	s.Do(wire.SendBack{Topic: m.Topic, Group: group, Position: s.Send(m).Position, Level: wire.NoRetry}.Request())
+func (s *scene) bury(m wire.Message) {
+	s.Do(wire.SendBack{Topic: m.Topic, Group: "billing", Position: s.Send(m).Position, Level: wire.NoRetry}.Request())
 }
 
 func (s *scene) awaitParked(key string) {
@@ -116,9 +116,9 @@ func TestMarkupStaysTextOnEveryPageAndInEveryAction(t *testing.T) {
 	s.ID = markup
 	s.Send(m)
 	s.JoinConsumers("billing", "orders", markup)
-	s.bury("billing", m)
-	s.bury("billing", m)
-	s.bury("billing", m)
+	s.bury(m)
+	s.bury(m)
+	s.bury(m)
 	s.Send(m.After(time.Hour))
 	s.SendHalf(m)
 	key := url.QueryEscape(markup)
@@ -138,7 +138,7 @@ func TestMarkupStaysTextOnEveryPageAndInEveryAction(t *testing.T) {
 	s.confirm("Replay", "Replayed 1 dead letter.")
 	s.confirm("Purge", "Purged 1 dead letter.")
 	s.confirm("Replay all", "Replayed 1 dead letter.", "It has no dead letters.")
-	s.bury("billing", m)
+	s.bury(m)
 	s.open("/dead-letters?group=billing")
 	s.confirm("Purge all", "Purged 1 dead letter.")
 	if retries := s.MaxOffset(protocol.RetryPrefix+"billing", 0); retries != 2 {

@@ -8,6 +8,7 @@ for program; do
 		case $program in
 		java | javac) packages="$packages default-jdk-headless" ;;
 		mvn) packages="$packages maven" ;;
+		npx) packages="$packages npm" ;;
 		ip) packages="$packages iproute2" ;;
 		mariadb-install-db) packages="$packages mariadb-server" ;;
 		*) packages="$packages $program" ;;

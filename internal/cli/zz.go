@@ -1,5 +1,0 @@
-package cli
-
-import "github.com/escrowmq/escrowmq/internal/moment"
-
-var parseTime = moment.Parse
