@@ -107,6 +107,9 @@ func (b *Broker) decide(c caller, group string, decisions []protocol.Decision, a
 // prepareCommit names a commit's queue. It brings an old half forward too, so that the queue does not point far back.
 func (b *Broker) prepareCommit(records []byte, d *record.Decision) []byte {
 	half, open := b.state.Half(d.Half)
+	if !open && len(records) <= maxScanBytes {
+		return b.appendReopening(records, d)
+	}
 	if d.Queue = uint32(half.Queue); !d.Commit || !open || !b.state.IsFar(half.Body) || !b.disk.hasRoomForCopies() || len(records) > maxScanBytes {
 		return records
 	}

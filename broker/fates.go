@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,7 +25,7 @@ func (b *Broker) groupsOf(topic string, known audiences) []string {
 }
 
 // fates says what each group has done with a message. Brokers are not told of
-// each message that a pulling group consumes, so that goes by its offset and its present filter.
+// each message that a pulling group consumes, so that goes by its offset and the filters that it has had.
 func (b *Broker) fates(l *life, known audiences) (all []protocol.Fate) {
 	fates, final := map[string]protocol.Fate{}, l.final()
 	if final.place != nil && l.Redelivery.Group == "" {
@@ -52,42 +51,49 @@ func (b *Broker) fateInQueue(name string, l *life) protocol.Fate {
 	if err != nil {
 		return fate(protocol.FateSkipped, "Its topic has just been deleted.")
 	}
-	consumer, standing := b.state.Consumer(name), b.state.Standing(name, q.number, l.place.Offset)
+	standing := b.state.Standing(name, l.Topic, q.number, l.place.Offset, l.place.Time)
 	offset, _ := b.groupOffset(name, q)
-	switch out, filter := standing.Out, rejectingFilter(consumer, l); {
-	case standing.Skip != nil && standing.Skip.ByReset:
-		return fate(protocol.FateSkipped, "A reset moved the group past it.")
-	case standing.Skip != nil:
+	isPast, broadcasts := standing.Acked || offset > l.place.Offset, b.state.Consumer(name).Model == protocol.Broadcasting
+	if !isPast && !broadcasts {
+		standing.Filters = standing.Filters[max(0, len(standing.Filters)-1):]
+	}
+	switch out, wanted := standing.Out, countWanting(standing.Filters, l); {
+	case standing.Skip == group.ByStart:
 		return fate(protocol.FateSkipped, "The group began after it.")
+	case standing.Skip == group.ByReset:
+		return fate(protocol.FateSkipped, "A reset moved the group past it. A running consumer may have had it in the seconds before.")
+	case standing.Skip == group.MaybeSkip:
+		return fate(protocol.FatePassed, "A reset moved the group past it, and it may have been consumed before that.")
 	case out != nil && (out.LastError() != "" || out.At != out.FirstAt || out.Until <= b.now().UnixMilli()):
 		return fate(protocol.FateRetrying, "%s.", because("It has been given out, and has failed or timed out", out.LastError()))
 	case out != nil:
 		return fate(protocol.FateInFlight, "A consumer has it, and has yet to acknowledge it.")
-	case filter != "":
-		return fate(protocol.FateFiltered, "It does not match the group's present filter: %s", filter)
-	case consumer.Model == protocol.Broadcasting:
+	case wanted == 0 && len(standing.Filters) > 0 && len(standing.Filters[0]) > 0:
+		return fate(protocol.FateFiltered, "It does not match the group's filter: %s", standing.Filters[len(standing.Filters)-1][0].Expression)
+	case broadcasts:
 		return fate(protocol.FateBroadcast, "Each member keeps its own offset, so the broker cannot tell.")
+	case wanted < len(standing.Filters):
+		return fate(protocol.FatePassed, "The group has gone past it. Its filter has changed since the message came, and may not have wanted it then.")
 	case standing.Acked:
 		return fate(protocol.FateConsumed, "It has been acknowledged.")
-	case offset > l.place.Offset:
+	case isPast:
 		return fate(protocol.FateConsumed, "The group has gone on to offset %d.", offset)
 	default:
 		return fate(protocol.FateWaiting, "%s", b.whyWaiting(name, b.state.Count(q.number, max(offset, q.oldest), l.place.Offset)))
 	}
 }
 
-// rejectingFilter returns one of a group's expressions for a message's topic if none of them wants it, or else "".
-func rejectingFilter(consumer protocol.Consumer, l *life) (expression string) {
-	for _, wanted := range consumer.Subscriptions {
-		if wanted.Topic != l.Topic {
-			continue
+// countWanting returns at how many times some member of a group wanted a message. A bad filter passes over nothing.
+func countWanting(times [][]protocol.Subscription, l *life) (count int) {
+	for _, subscriptions := range times {
+		if slices.ContainsFunc(subscriptions, func(s protocol.Subscription) bool {
+			compiled := session.Compile(s)
+			return compiled.Err != nil || compiled.Wants(l.Properties)
+		}) {
+			count++
 		}
-		if compiled := session.Compile(wanted); compiled.Err != nil || compiled.Wants(l.Properties) { // A bad filter passes over nothing.
-			return ""
-		}
-		expression = cmp.Or(expression, wanted.Expression)
 	}
-	return expression
+	return count
 }
 
 func (b *Broker) whyWaiting(name string, ahead int64) string {

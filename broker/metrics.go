@@ -42,6 +42,9 @@ func (n watched) Snapshot() (s metrics.Snapshot, err error) {
 		reader := b.readers.Get().(*reader)
 		defer b.readers.Put(reader)
 		overview, err := b.overview(reader, protocol.OverviewQuery{Ages: true})
+		if err != nil { // Only the ages need the disk, and the other figures must still raise their alerts.
+			overview, err = b.overview(reader, protocol.OverviewQuery{})
+		}
 		s.Overview, s.Connections = &overview, b.sessions.Len()
 		return s, err
 	}

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
@@ -72,16 +73,19 @@ func (b *Broker) topicStatus(t *topic.Topic, s survey, halves map[consumequeue.I
 func (b *Broker) producerGroups(reader *reader) (all []protocol.ProducerGroup, byQueue map[consumequeue.ID]int) {
 	type tally struct {
 		protocol.ProducerGroup
-		oldest int64
+		oldest int64 // of those that a producer can settle
 	}
 	tallies, byQueue := map[string]*tally{}, map[consumequeue.ID]int{}
 	for id, half := range b.state.Halves {
 		t := tallies[half.Group.Value()]
 		if t == nil {
-			t = &tally{ProducerGroup: protocol.ProducerGroup{Group: half.Group.Value()}, oldest: id}
+			t = &tally{ProducerGroup: protocol.ProducerGroup{Group: half.Group.Value()}, oldest: math.MaxInt64}
 			tallies[t.Group] = t
 		}
-		switch t.Open, t.oldest = t.Open+1, min(t.oldest, id); {
+		if !half.IsLate {
+			t.oldest = min(t.oldest, id)
+		}
+		switch t.Open++; {
 		case half.IsLate:
 			t.Late++
 		case half.Parked:

@@ -98,6 +98,7 @@ func (b *Broker) resetTarget(order resetOrder, q queue) (target int64, err error
 
 // storeReset returns once a reset is in force. Offsets that consumers sent before it are never logged after it.
 func (b *Broker) storeReset(reset record.Reset) error {
+	b.logOffsets() // A trace tells from them what the reset passes over.
 	stored := make(chan error, 1)
 	b.offsets.logging.Lock()
 	b.offsets.fenceOff(reset.Offsets.Offsets)

@@ -17,6 +17,7 @@ import (
 // teller puts a message's life into words.
 type teller struct {
 	*Broker
+	reader *reader
 	protocol.Story
 }
 
@@ -29,7 +30,7 @@ func (b *Broker) tell(reader *reader, l *life, audiences audiences) (protocol.St
 	if err != nil {
 		return protocol.Story{}, err
 	}
-	t, final := teller{Broker: b}, l.final()
+	t, final := teller{Broker: b, reader: reader}, l.final()
 	if t.Message = b.describe(m, final.ID, excerptBytes); final.place != nil {
 		t.OffsetID, t.Offset = message.OffsetID(b.storeHost, final.place.Position), &final.place.Offset
 	}
@@ -51,7 +52,7 @@ func (b *Broker) tell(reader *reader, l *life, audiences audiences) (protocol.St
 // tellHolds follows a message from its sender to its queue.
 func (t *teller) tellHolds(l *life) protocol.Outcome {
 	t.tellStored(l)
-	committed := !l.IsHalf() || t.tellDecisions(l)
+	rolledBack := l.IsHalf() && t.tellDecisions(l)
 	half, isOpen := t.state.Half(l.ID)
 	_, isPending := t.state.Timer(l.timer())
 	switch {
@@ -64,7 +65,7 @@ func (t *teller) tellHolds(l *life) protocol.Outcome {
 	case isPending:
 		t.say(l.Due, "due", "It will enter its queue.")
 		return protocol.Scheduled
-	case !committed:
+	case rolledBack:
 		return protocol.RolledBack
 	case l.Half.IsCancellation:
 		return protocol.Applied
@@ -98,8 +99,9 @@ func delayOf(l *life) time.Duration {
 	return (time.Duration(l.Due-l.StoredAt) * time.Millisecond).Round(10 * time.Millisecond)
 }
 
-// tellDecisions plays a half's records again, by the rules that apply went by, and reports whether it was committed.
-func (t *teller) tellDecisions(l *life) (committed bool) {
+// tellDecisions plays a half's records again, by the rules that apply went by, and reports whether it was rolled back.
+// Retention may have taken the first of them, so a provisional rollback counts unless a commit follows.
+func (t *teller) tellDecisions(l *life) (rolledBack bool) {
 	table := txn.NewTable()
 	table.Open(held.Message{Body: l.ID}, &l.Message)
 	slices.SortFunc(l.mentions, func(a, b state.Mention) int { return cmp.Compare(a.Position, b.Position) })
@@ -116,11 +118,11 @@ func (t *teller) tellDecisions(l *life) (committed bool) {
 			if r.Identity == l.Half.Identity {
 				result, _ := table.Decide(r)
 				t.tellDecision(l, r, result)
-				committed = committed || result == txn.Committed
+				rolledBack = result != txn.Committed && (rolledBack || result == txn.RolledBack || result == txn.Deferred)
 			}
 		}
 	}
-	return committed
+	return rolledBack
 }
 
 func (t *teller) tellDecision(l *life, d *record.Decision, result txn.Result) {
@@ -163,7 +165,7 @@ func (t *teller) tellCancellation(l *life) bool {
 			t.say(r.By.At, "cancelled", "Cancelled by %s.", nameOf(r.By, "the client"))
 			return true
 		case *record.Message:
-			if _, undecided := t.state.Half(mention.Position); r.Half.IsCancellation && !undecided {
+			if r.Half.IsCancellation && t.wasCommitted(mention.Position) {
 				transaction = r
 			}
 		}
@@ -173,6 +175,14 @@ func (t *teller) tellCancellation(l *life) bool {
 	}
 	t.say(transaction.StoredAt, "cancelled", "Cancelled by a transaction of the producer group %s, from %s.", transaction.Half.Group, transaction.BornHost)
 	return true
+}
+
+func (t *teller) wasCommitted(half int64) bool {
+	mentions, _ := t.reader.Mentions(half) // Without them, nobody is named.
+	return slices.ContainsFunc(mentions, func(m state.Mention) bool {
+		d, is := m.Record.(*record.Decision)
+		return is && d.Commit
+	})
 }
 
 // tellCopy tells why a copy was made for a group, and whether it was purged.

@@ -48,7 +48,9 @@ func (b *Broker) readStories(reader *reader, query protocol.TraceQuery) (found p
 	if err != nil {
 		return found, err
 	}
-	lives = b.nest(lives)
+	if lives = b.nest(lives); more { // A copy whose original was not reached would pass for all that is left of it.
+		lives = slices.DeleteFunc(lives, func(l *life) bool { return l.Redelivery.Group != "" })
+	}
 	found.More = len(lives) > maxStories || more
 	audiences := audiences{}
 	for _, l := range lives[max(0, len(lives)-maxStories):] {
@@ -68,7 +70,7 @@ func sightingsOf(reader *reader, position int64, offsetID string) (sightings []s
 	if err == nil {
 		m, err = reader.Message(q.Body, q.Size)
 	} else if state.IsAbsence(err) {
-		m, err = reader.Claimed(position) // It only supplies an id, which the index must bear out.
+		m, err = reader.Settled(position) // It only supplies an id, which the index must bear out.
 	}
 	if state.IsAbsence(err) {
 		return nil, nil
@@ -117,10 +119,14 @@ func (b *Broker) nest(lives []*life) (own []*life) {
 		}
 		return nil
 	}
+	replaced := map[int64]bool{}
+	for _, l := range lives {
+		replaced[l.Redelivery.Replaces] = true
+	}
 	for _, l := range lives {
 		_, isOpen := b.state.Half(l.ID)
 		_, isPending := b.state.Timer(l.timer())
-		tookEffect := isOpen || isPending || l.place != nil || len(l.mentions) > 0 || l.Redelivery.Shelf == record.Handoffs
+		tookEffect := isOpen || isPending || l.place != nil || len(l.mentions) > 0 || replaced[l.ID] || b.state.IsShelved(l.Redelivery, l.ID)
 		switch {
 		case !tookEffect && (l.Half.Reopens != 0 || l.Redelivery.Group != ""): // Another got there first.
 			continue

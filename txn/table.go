@@ -105,13 +105,18 @@ func (t *Table) Open(m held.Message, r *record.Message) (int64, Half) {
 	return id, half
 }
 
-// Reopen reports whether a half was rolled back for good, but only the first time that it is asked.
-func (t *Table) Reopen(id int64) bool {
+// MayReopen reports whether a half was rolled back for good, and has not been reopened.
+func (t *Table) MayReopen(id int64) bool {
 	reopened, rolledBack := t.rollbacks.has[id]
-	if rolledBack {
+	return rolledBack && !reopened
+}
+
+// Reopen is MayReopen, and makes that false from now on.
+func (t *Table) Reopen(id int64) (may bool) {
+	if may = t.MayReopen(id); may {
 		t.rollbacks.has[id] = true
 	}
-	return rolledBack && !reopened
+	return may
 }
 
 // Decide applies a decision. It returns the half too, if it was open.

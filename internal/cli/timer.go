@@ -49,8 +49,18 @@ The exit code is 1 if it is too late, and also if a broker fails to answer, when
 With --json, "tooLate" tells the two apart.`,
 		Example: "  escrowmq timer cancel payment-timeouts order-1042",
 	}
+	yes := yesFlag(cmd)
 	return asAdmin(cmd, 2, func(ctx context.Context, client *admin.Client, out output, args []string) error {
 		topic, key := args[0], args[1]
+		if !*yes && key != "" {
+			timers, err := client.ListTimers(ctx, admin.TimerSelection{Topic: topic, Key: key})
+			if err != nil {
+				return err
+			}
+			if len(timers) > 0 && !confirm(cmd, fmt.Sprintf("Cancel %s of %s for good?", counted(len(timers), "delayed message"), topic)) {
+				return errDeclined("cancelled")
+			}
+		}
 		result, err := client.CancelTimers(ctx, topic, key)
 		if result.TooLate {
 			err = fmt.Errorf("too late: no timer of %s with the key %q is pending on %s\n"+

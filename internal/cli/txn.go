@@ -122,6 +122,13 @@ Nothing is decided unless every broker group can be asked.`,
 		if err != nil {
 			return err
 		}
+		found := len(halves)
+		if d.commits && d.only == "" { // Its sender may have sent the order again meanwhile.
+			halves = slices.DeleteFunc(halves, func(h admin.HalfOnBroker) bool { return h.State == admin.HalfLate })
+		}
+		if len(halves) < found {
+			cmd.PrintErrln("A late commit has that key, and is left alone: 'escrowmq txn republish' delivers it.")
+		}
 		if len(halves) == 0 {
 			return fmt.Errorf("no open transaction has the key %q\nIt may have been decided; 'escrowmq trace' tells", s.Key)
 		}

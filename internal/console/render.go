@@ -138,7 +138,7 @@ func toneOf(word any) string {
 	switch fmt.Sprint(word) {
 	case "ok", "queued", "committed", "republished", "consumed", "replayed", "applied", "master":
 		return "good"
-	case "warning", "catching-up", "provisional", "retrying", "failed", "paused", "skipped", "filters-differ", "holds-segments", "late-rollback":
+	case "warning", "catching-up", "provisional", "retrying", "failed", "paused", "skipped", "passed", "filters-differ", "holds-segments", "late-rollback":
 		return "warn"
 	case "problem", "down", "cut-off", "no-master", "parked", "late-commit", "dead", "bad-filter", "topics-differ", "duplicate-client-id":
 		return "bad"

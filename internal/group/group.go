@@ -21,7 +21,8 @@ type group struct {
 	outlasted map[string]bool // the deleted topics that it had offsets in, and whether retention waited for it there
 	offsets   map[consumequeue.ID]place
 	pops      map[consumequeue.ID]*pop.Queue // those with messages out
-	skips     map[consumequeue.ID][]Skip
+	moves     map[consumequeue.ID]moves
+	filters   map[string][]filtering // by topic, oldest first
 	discarded int64
 	resets    int64
 	deleted   bool // only resets and perhaps its offsets are left, in case it returns
@@ -36,7 +37,8 @@ func newGroup(name string) *group {
 	return &group{
 		consumer: protocol.Consumer{Group: name}, settings: protocol.GroupSettings{Group: name},
 		modes: map[string]bool{}, outlasted: map[string]bool{},
-		offsets: map[consumequeue.ID]place{}, pops: map[consumequeue.ID]*pop.Queue{}, skips: map[consumequeue.ID][]Skip{},
+		offsets: map[consumequeue.ID]place{}, pops: map[consumequeue.ID]*pop.Queue{},
+		moves: map[consumequeue.ID]moves{}, filters: map[string][]filtering{},
 	}
 }
 
@@ -98,9 +100,10 @@ func (t *Table) Consumers() (all []protocol.Consumer) {
 //
 // A running group that adds a topic "from last" starts there as of now. Left to its members, it would
 // start a queue only when one who subscribes comes to own it, and pass over all that was sent until then.
-func (t *Table) ApplySubscriptions(r *record.Subscriptions, topics *topic.Table, bounds func(consumequeue.ID) (oldest, end int64)) {
+func (t *Table) ApplySubscriptions(r *record.Subscriptions, now int64, topics *topic.Table, bounds func(consumequeue.ID) (oldest, end int64)) {
 	g := t.ensure(r.Group)
 	g.consumer = r.Consumer
+	g.noteFilters(now)
 	if len(g.offsets) == 0 || r.From != protocol.FromLast || r.Model != protocol.Clustering || r.Consumer.Type != protocol.ConsumePush {
 		return
 	}
@@ -109,8 +112,8 @@ func (t *Table) ApplySubscriptions(r *record.Subscriptions, topics *topic.Table,
 			for _, queue := range subscribed.Queues {
 				if _, started := g.offsets[queue]; !started {
 					if oldest, end := bounds(queue); oldest > 0 {
+						g.move(queue, end, ByStart)
 						g.offsets[queue] = place{offset: end}
-						g.jump(queue, Skip{to: end})
 					}
 				}
 			}
@@ -157,9 +160,13 @@ func (t *Table) Code(c *codec.Codec) {
 			}
 			(*out).Code(c)
 		})
-		codec.Map(c, &(*g).skips, func(queue *consumequeue.ID, skips *[]Skip) {
+		codec.Map(c, &(*g).moves, func(queue *consumequeue.ID, m *moves) {
 			codec.Int(c, queue)
-			codec.Slice(c, skips, (*Skip).code)
+			m.code(c)
+		})
+		codec.Map(c, &(*g).filters, func(topic *string, all *[]filtering) {
+			c.String(topic)
+			codec.Slice(c, all, (*filtering).code)
 		})
 		codec.Map(c, &(*g).modes, byTopic)
 		codec.Map(c, &(*g).outlasted, byTopic)

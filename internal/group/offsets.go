@@ -46,7 +46,7 @@ func (t *Table) ApplyOffsets(r *record.Offsets, topics *topic.Table, bounds func
 		g := t.ensure(o.Group)
 		if _, started := g.offsets[queue]; !started && !protocol.IsGroupTopic(topics.NameOf(queue).Topic) {
 			if oldest, _ := bounds(queue); g.consumer.From == protocol.FromTime || g.consumer.From != protocol.FromFirst && oldest > 0 {
-				g.jump(queue, Skip{to: o.Offset})
+				g.move(queue, o.Offset, ByStart)
 			}
 		}
 		if out := g.pops[queue]; out != nil {
@@ -63,7 +63,7 @@ func (t *Table) ApplyReset(r *record.Reset, topics *topic.Table) {
 	for _, o := range r.Offsets.Offsets {
 		if queue := consumequeue.ID(o.Queue); topics.Has(queue) {
 			g := t.ensure(o.Group)
-			g.jump(queue, Skip{from: g.offsets[queue].offset, to: o.Offset, ByReset: true})
+			g.move(queue, o.Offset, ByReset)
 			g.offsets[queue] = place{offset: o.Offset, fenced: true}
 			delete(g.pops, queue)
 			g.resets++
@@ -110,12 +110,13 @@ func (t *Table) StartIn(name string, added []consumequeue.ID, topics *topic.Tabl
 // Forget drops all that the groups have in a topic that is being deleted.
 func (t *Table) Forget(deleted *topic.Topic) {
 	for _, g := range t.groups {
+		delete(g.filters, deleted.Name)
 		for _, queue := range deleted.Queues {
 			if at, reads := g.offsets[queue]; reads && !g.deleted {
 				g.outlasted[deleted.Name] = g.outlasted[deleted.Name] || !at.released
 			}
 			delete(g.offsets, queue)
-			delete(g.skips, queue)
+			delete(g.moves, queue)
 			delete(g.pops, queue)
 		}
 	}

@@ -42,7 +42,7 @@ func (t *Table) ApplyPop(r *record.Pop) bool {
 	q := t.popped(r.Group, consumequeue.ID(r.Queue))
 	if q == nil && r.Starts {
 		q = pop.At(r.From)
-		t.ensure(r.Group).jump(consumequeue.ID(r.Queue), Skip{to: r.From})
+		t.ensure(r.Group).move(consumequeue.ID(r.Queue), r.From, ByStart)
 	}
 	if q == nil || !q.Take(r) {
 		return false

@@ -79,6 +79,9 @@ func (q *Queue) Floor() int64 {
 	return q.next
 }
 
+// Next returns the first offset that has never been given out or passed over.
+func (q *Queue) Next() int64 { return q.next }
+
 // Find returns a copy of the delivery at an offset, if that is out, and otherwise whether it is done with.
 func (q *Queue) Find(offset int64) (out *Delivery, done bool) {
 	if d := q.out.Find(Delivery{Offset: offset}); d != nil {

@@ -141,6 +141,7 @@ const (
 	FateConsumed  FateState = "consumed"
 	FateFiltered  FateState = "filtered-out"
 	FateSkipped   FateState = "skipped"
+	FatePassed    FateState = "passed" // but whether it was consumed cannot be told
 	FateRetrying  FateState = "retrying"
 	FateDead      FateState = "dead"
 	FatePurged    FateState = "purged"

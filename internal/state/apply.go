@@ -107,7 +107,7 @@ func (s *State) applyRecord(r record.Record, raw record.Raw, here at) (err error
 	case *record.DeleteGroup:
 		s.groups.ApplyDelete(r)
 	case *record.Subscriptions:
-		s.groups.ApplySubscriptions(r, &s.topics, s.bounds)
+		s.groups.ApplySubscriptions(r, here.time, &s.topics, s.bounds)
 	case *record.GroupSettings:
 		s.groups.ApplySettings(r)
 	case *record.Release:

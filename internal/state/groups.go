@@ -99,11 +99,11 @@ func (s *State) Offer(ref record.PopRef, inOrder bool, limit int) (offer pop.Off
 	return s.groups.Offer(ref, inOrder, limit)
 }
 
-// Standing returns what a group has done with the message at an offset.
-func (s *State) Standing(group string, queue consumequeue.ID, offset int64) group.Standing {
+// Standing returns what a group has done with the message that entered a queue of a topic at an offset and a time.
+func (s *State) Standing(group, topic string, queue consumequeue.ID, offset, time int64) group.Standing {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.groups.Standing(group, queue, offset)
+	return s.groups.Standing(group, topic, queue, offset, time)
 }
 
 // LeaseOwner returns the client that has the queue which a lease names, or "".

@@ -120,6 +120,13 @@ func (s *State) Half(id int64) (txn.Half, bool) {
 	return s.halves.Get(id)
 }
 
+// MayReopen is txn.Table.MayReopen.
+func (s *State) MayReopen(id int64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.halves.MayReopen(id)
+}
+
 // Halves yields the open halves in no order. Apply waits meanwhile.
 func (s *State) Halves(yield func(int64, txn.Half) bool) {
 	s.mu.RLock()

@@ -2,8 +2,11 @@ package state
 
 import (
 	"cmp"
+	"errors"
 	"slices"
+	"sort"
 
+	"github.com/escrowmq/escrowmq/commitlog"
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -79,6 +82,20 @@ func (r *Reader) Mentions(id int64) (found []Mention, err error) {
 	return found, nil
 }
 
+// Settled is Claimed for a message that was held, and may have been carried forward before its first segment went.
+func (r *Reader) Settled(id int64) (*record.Message, error) {
+	m, err := r.Claimed(id)
+	if errors.Is(err, commitlog.ErrExpired) {
+		mentions, _ := r.Mentions(id) // Without them, it is as good as expired.
+		for _, mention := range mentions {
+			if carry, is := mention.Record.(*record.Carry); is && carry.Message.Decode(&r.message) == nil {
+				return &r.message, nil
+			}
+		}
+	}
+	return m, err
+}
+
 // HalvesNear returns the open halves that may have a business key or an id. It reads no message.
 func (s *State) HalvesNear(key string) (ids []int64, err error) {
 	const carryBytes = record.HeaderBytes + 20 // the most by which a carried message lies after its record's start
@@ -107,21 +124,15 @@ func (s *State) Latest(queues []consumequeue.ID, past func(consumequeue.Entry) b
 		if err != nil {
 			return nil, s.mend(err)
 		}
-		// Offsets can have gaps, so it looks further back until it has enough.
-		for had, reach := len(latest), int64(limit); end > oldest && len(latest)-had < limit; reach *= 2 {
-			from := max(oldest, end-reach)
-			for offset := from; offset < end; offset += int64(len(entries)) {
-				if offset, entries, err = s.Entries(queue, offset, int(min(end-offset, int64(limit))), entries); err != nil {
-					return nil, err
-				}
-				for i, e := range entries[:max(0, min(int64(len(entries)), end-offset))] {
-					latest = append(latest, Queued{Entry: e, Offset: offset + int64(i)})
-				}
-				if len(entries) == 0 {
-					break
-				}
+		// Offsets can have gaps.
+		offset := oldest + int64(sort.Search(int(end-oldest), func(i int) bool { return s.Count(queue, oldest+int64(i), end) <= int64(limit) }))
+		for ; offset < end; offset += int64(max(1, len(entries))) {
+			if offset, entries, err = s.Entries(queue, offset, int(min(end-offset, int64(limit))), entries); err != nil {
+				return nil, err
 			}
-			end = from
+			for i, e := range entries[:max(0, min(int64(len(entries)), end-offset))] {
+				latest = append(latest, Queued{Entry: e, Offset: offset + int64(i)})
+			}
 		}
 	}
 	slices.SortFunc(latest, func(a, b Queued) int { return cmp.Compare(b.Position, a.Position) })

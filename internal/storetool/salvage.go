@@ -2,6 +2,7 @@ package storetool
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ type salvage struct {
 
 	ids     map[int64]int64 // the new ids of held messages, by their old ones
 	inDoubt map[int64]bool  // the halves that were open at a hole, by their new ids
+	// A hole may have numbered queues, so after it a higher number than these may name another queue than it did.
+	lastSureQueue int64
+	displaced     map[string]bool // the groups that had offsets in such queues
 
 	// The batch that is being written.
 	records []byte
@@ -33,7 +37,7 @@ type salvage struct {
 func newSalvage(d *draft, repair *Repair, verdict Verdict) *salvage {
 	return &salvage{
 		draft: d, repair: repair, verdict: verdict,
-		ids: map[int64]int64{}, inDoubt: map[int64]bool{}, topics: map[string]protocol.Topic{},
+		ids: map[int64]int64{}, inDoubt: map[int64]bool{}, lastSureQueue: -1, displaced: map[string]bool{}, topics: map[string]protocol.Topic{},
 	}
 }
 
@@ -47,6 +51,9 @@ func (s *salvage) Hole(hole commitlog.Hole) (err error) {
 	}
 	if s.repair.Lost = append(s.repair.Lost, loss); len(s.repair.Lost) > 1 {
 		return nil
+	}
+	for _, t := range s.state.Topics() {
+		s.lastSureQueue = max(s.lastSureQueue, int64(slices.Max(t.Queues)))
 	}
 	if err := s.secede(s.repair.BrokerID); err != nil {
 		return err
@@ -108,11 +115,15 @@ func (s *salvage) adapt(r record.Record, position int64) record.Record {
 		if _, exists := s.topic(r.Name); !exists || !r.IfAbsent {
 			s.topics[r.Name] = r.Topic
 		}
+	case *record.Offsets:
+		r.Offsets = slices.DeleteFunc(r.Offsets, s.displaces)
+	case *record.Reset:
+		r.Offsets.Offsets = slices.DeleteFunc(r.Offsets.Offsets, s.displaces)
 	case *record.Pop: // Nothing is out any longer, but the group must have its place.
 		if _, placed := s.state.Offset(r.Group, consumequeue.ID(r.Queue)); placed || !r.Starts {
 			return nil
 		}
-		return &record.Offsets{Offsets: []record.Offset{{Group: r.Group, Queue: r.Queue, Offset: r.From}}}
+		return s.adapt(&record.Offsets{Offsets: []record.Offset{{Group: r.Group, Queue: r.Queue, Offset: r.From}}}, position)
 	case *record.Trim: // Retention decides anew.
 		return nil
 	}
@@ -130,6 +141,32 @@ func (s *salvage) adaptMessage(m *record.Message, position int64) {
 		s.ids[position] = s.nextRecord() + int64(len(s.records))
 	}
 	s.repair.Moved++
+}
+
+func (s *salvage) displaces(o record.Offset) bool {
+	if int64(o.Queue) <= s.lastSureQueue {
+		return false
+	}
+	s.displaced[o.Group] = true
+	return true
+}
+
+// placeDisplaced starts the groups that have lost offsets at the beginning of their topics' new queues.
+func (s *salvage) placeDisplaced() error {
+	var starts record.Offsets
+	for _, group := range slices.Sorted(maps.Keys(s.displaced)) {
+		for _, name := range s.state.TopicsOf(group) {
+			for _, queue := range s.state.Topic(name).Queues {
+				if int64(queue) > s.lastSureQueue {
+					starts.Offsets = append(starts.Offsets, record.Offset{Group: group, Queue: uint32(queue)})
+				}
+			}
+		}
+	}
+	if len(starts.Offsets) == 0 {
+		return nil
+	}
+	return s.appendBatch(record.BatchHeader{Time: s.state.Latest()}, record.Append(nil, &starts))
 }
 
 // rename leaves the id of a message that has kept its place. That of a lost one lies in the gap, and names nothing.
@@ -174,6 +211,9 @@ func (s *salvage) finish() error {
 		if s.inDoubt[id] {
 			s.repair.InDoubt = append(s.repair.InDoubt, Doubt{Position: id, OldPosition: cmp.Or(old[id], id), Group: half.Group.Value()})
 		}
+	}
+	if err := s.placeDisplaced(); err != nil {
+		return err
 	}
 	return s.draft.finish()
 }

@@ -37,11 +37,11 @@ func TestDrainWaitsForWhatIsLeftAndRetiresTheGroup(t *testing.T) {
 	c.succeeds("offered to producers again", "cluster", "drain", "broker-a", "--undo")
 	c.awaitWritable("broker-a", true)
 
-	c.succeeds("Cancelled 1 timer", "timer", "cancel", topic, "order-1")
+	c.succeeds("Cancelled 1 timer", "timer", "cancel", "-y", topic, "order-1")
 	c.succeeds("broker-a is drained", "cluster", "drain", "broker-a", "--quiet-for", "500ms")
 	rig.Must(t, c.a.server.Stop())
 	c.succeeds("retired", "cluster", "status")
-	c.fails("too late", "timer", "cancel", topic, "order-1")
+	c.fails("too late", "timer", "cancel", "-y", topic, "order-1")
 }
 
 func TestTheLastGroupIsNotDrained(t *testing.T) {

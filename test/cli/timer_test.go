@@ -23,9 +23,10 @@ func TestTimerIsCancelledOrTooLate(t *testing.T) {
 	c.b.setTimer("order-2", "1")
 	c.b.AwaitLength(topic, 1)
 
-	c.succeeds("Cancelled 2 timers.", "timer", "cancel", topic, "order-1")
-	c.fails("too late", "timer", "cancel", topic, "order-1")
-	c.fails(`"tooLate": true`, "timer", "cancel", topic, "order-2", "--json")
+	c.run("n\n", 1, "Cancel 2 delayed messages of orders for good?", "timer", "cancel", topic, "order-1")
+	c.succeeds("Cancelled 2 timers.", "timer", "cancel", "-y", topic, "order-1")
+	c.fails("too late", "timer", "cancel", "-y", topic, "order-1")
+	c.fails(`"tooLate": true`, "timer", "cancel", "-y", topic, "order-2", "--json")
 }
 
 func TestUnreachableBrokerIsNeverTooLate(t *testing.T) {
@@ -35,10 +36,10 @@ func TestUnreachableBrokerIsNeverTooLate(t *testing.T) {
 	rig.Must(t, c.a.server.Kill())
 
 	blame := "broker broker-a at " + c.a.server.BrokerAddr
-	if printed := c.fails(blame, "timer", "cancel", topic, "on-a", "--json"); !strings.Contains(printed, `"tooLate": false`) {
+	if printed := c.fails(blame, "timer", "cancel", "-y", topic, "on-a", "--json"); !strings.Contains(printed, `"tooLate": false`) {
 		t.Errorf("printed %s", printed)
 	}
-	if printed := c.fails(blame, "timer", "cancel", topic, "on-b"); printed != "Cancelled 1 timer.\n" {
+	if printed := c.fails(blame, "timer", "cancel", "-y", topic, "on-b"); printed != "Cancelled 1 timer.\n" {
 		t.Errorf("printed %s", printed)
 	}
 }
@@ -50,7 +51,7 @@ func TestGroupThatLeftTheRoutesIsMissed(t *testing.T) {
 	rig.Must(t, c.a.server.Stop())
 
 	const blame = "broker broker-a: it has no master"
-	if printed := c.fails(blame, "timer", "cancel", topic, "on-a", "--json"); !strings.Contains(printed, `"tooLate": false`) {
+	if printed := c.fails(blame, "timer", "cancel", "-y", topic, "on-a", "--json"); !strings.Contains(printed, `"tooLate": false`) {
 		t.Errorf("printed %s", printed)
 	}
 	c.fails(blame, "dlq", "list", group)

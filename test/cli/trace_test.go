@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +103,7 @@ func TestLateCommitIsKeptAndRepublishedOnce(t *testing.T) {
 	rig.Must(t, c.a.server.Kill())
 	rig.Must(t, c.a.server.Start())
 	c.a.Client = wire.Dial(t, c.a.server.BrokerAddr)
+	c.fails("txn republish", "txn", "commit", "o-1", "-y")
 	c.succeeds("Republished 1", "txn", "republish", "o-1", "-y")
 	c.succeeds("Rolled back 1", "txn", "rollback", "o-2", "-y")
 	c.a.Call(half.Commit())
@@ -120,7 +123,7 @@ func TestTraceFollowsDelaysAndDuplicatesAcrossTopics(t *testing.T) {
 	c.a.Send(reminder)
 	c.wantTold("scheduled: stored due", "o-1")
 	timers := decoded[[]admin.Message](c, "timer", "list", "--key", "o-1")
-	c.succeeds("Cancelled 1", "timer", "cancel", "reminders", timers[0].OffsetID)
+	c.succeeds("Cancelled 1", "timer", "cancel", "-y", "reminders", timers[0].OffsetID)
 	c.a.Send(order("o-1").After(time.Millisecond))
 	c.awaitTold("cancelled: stored cancelled; queued: stored queued", "o-1")
 	c.wantTold("cancelled: stored cancelled", "o-1", "--topic", "reminders")
@@ -178,15 +181,52 @@ func TestHeldMessagesAreFoundAfterRetentionHasMovedThem(t *testing.T) {
 	small := c.startBrokerWith(rig.Settings{
 		"brokerName": "broker-c", "mappedFileSizeCommitLog": "4096", "fileReservedTime": "1ms", "retentionSchedule": "@every 1s",
 	})
-	half := small.SendHalf(order("o-1"))
-	small.Send(order("o-2").After(time.Hour))
+	half, late := small.SendHalf(order("o-1")), small.SendHalf(order("o-4"))
+	small.Do(small.SendHalf(order("o-2").After(time.Hour)).Commit())
 	small.bury(keyed("o-3"))
 	small.Send(order("gone"))
 	small.AwaitDeleted(topic, 2)
+	first := small.server.Segments(t)[0]
+	rig.Eventually(t, func() error {
+		if _, err := os.Stat(first); err == nil && strings.Contains(first, strings.Repeat("0", 20)) {
+			return errors.New("the first segment is still there")
+		}
+		return nil
+	})
+	rig.Must(t, small.server.Restart())
+	small.Client = wire.Dial(t, small.server.BrokerAddr)
 	c.wantOpen(1, "--key", "o-1")
 	c.wantTold("scheduled: stored due", "o-2")
+	c.succeeds("Cancelled 1", "timer", "cancel", topic, "o-2", "-y")
+	c.wantTold("cancelled: stored cancelled", "o-2")
+	small.Do(late.Rollback())
+	small.Call(late.Commit())
+	c.wantOpen(1, "--late")
 	c.wantTold("deleted: dead / billing=dead", "o-3")
 	small.Do(wire.WriteOffset(group, topic, 0, 2))
 	small.Do(half.Commit())
 	c.wantTold("queued: stored committed queued / billing=waiting", "o-1")
+}
+
+func TestTraceClaimsNoMoreThanItKnows(t *testing.T) {
+	c := startCluster(t)
+	paid := order("o-1")
+	paid.Tag = "paid"
+	c.a.Send(paid)
+	owner, other := wire.Dial(t, c.a.server.BrokerAddr), wire.Dial(t, c.a.server.BrokerAddr)
+	owner.JoinConsumers("split", topic, "refunded")
+	other.JoinConsumers("split", topic, "paid")
+	for range 2 {
+		owner.Pull(wire.Pull{Topic: topic, Group: "split"})
+	}
+	c.a.JoinConsumers("widened", topic, "refunded")
+	c.a.Do(wire.WriteOffset("widened", topic, 0, 1))
+	c.a.JoinConsumers("widened", topic, "refunded || paid")
+	for name, offset := range map[string]int64{"had": 1, "never": 0} {
+		c.a.Do(wire.WriteOffset(name, topic, 0, offset))
+		for _, to := range []string{"end", "start", "end"} {
+			c.succeeds("Reset", "group", "reset", name, topic, "--to", to, "-y")
+		}
+	}
+	c.wantTold("queued: stored queued handed-off / had=consumed / never=skipped / split=waiting / widened=passed", "o-1")
 }

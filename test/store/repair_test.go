@@ -222,3 +222,22 @@ func TestTornTailIsNoDamage(t *testing.T) {
 	}
 	wantQueue(t, start(t, server), topic, 0, "kept")
 }
+
+func TestRepairNeverMovesAnOffsetToAnotherTopic(t *testing.T) {
+	t.Parallel()
+	server := newServer(t, rig.Eventful)
+	c := start(t, server)
+	for _, name := range []string{"zz-lost-topic", "pay", "other"} {
+		c.CreateTopic(name, 1, protocol.PermReadWrite)
+	}
+	c.Send(wire.Message{Topic: "pay"})
+	c.JoinConsumers("g", "pay", "*")
+	c.Do(wire.WriteOffset("g", "pay", 0, 1))
+	c.Send(wire.Message{Topic: "pay"})
+	rig.Must(t, server.Stop())
+	server.Flip(t, "zz-lost-topic")
+	escrowmq(t, 0, "store", "repair", server.StoreDir, "--yes")
+	if status := start(t, server).Group("g"); status.Lag != 2 || slices.ContainsFunc(status.Topics, func(p protocol.Progress) bool { return p.Topic == "other" }) {
+		t.Errorf("the group is left with %+v", status.Topics)
+	}
+}
