@@ -11,6 +11,14 @@ import (
 	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
+// routable is a broker group of either kind, as routes see it.
+type routable interface {
+	routed(now time.Time) protocol.RouteBroker
+	// share returns its part of a topic: one that it has, or one that clients expect it to have.
+	share(topic string, foresee bool) (protocol.Topic, bool)
+	topicNames() []string
+}
+
 // route returns the live groups' shares of a topic. With foresee, a topic that
 // no broker has is routed as it will be once a send has created it.
 func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route {
@@ -23,10 +31,18 @@ func (t *table) route(topic string, foresee bool, now time.Time) protocol.Route 
 			}
 		}
 	}
+	for _, g := range t.stock {
+		if _, exists := g.topics[topic]; exists {
+			foresee = false
+		}
+	}
 
 	var route protocol.Route
 	for routed, g := range t.live(now) {
-		if share, ok := g.authorityOn(topic).share(topic, foresee); ok {
+		if share, ok := g.share(topic, foresee); ok {
+			if t.sendsStopped[routed.Name] {
+				share.Perm &^= protocol.PermWrite
+			}
 			route.Brokers = append(route.Brokers, routed)
 			route.Queues = append(route.Queues, queuesOf(routed.Name, share))
 		}
@@ -53,12 +69,16 @@ func queuesOf(brokerName string, share protocol.Topic) protocol.RouteQueues {
 }
 
 // live yields the groups that are in the routes, by name. The caller holds the lock.
-func (t *table) live(now time.Time) iter.Seq2[protocol.RouteBroker, group] {
-	return func(yield func(protocol.RouteBroker, group) bool) {
-		for _, name := range slices.Sorted(maps.Keys(t.groups)) {
-			g := t.groups[name]
-			routed := protocol.RouteBroker{Cluster: g.latest().Cluster, Name: name, Addresses: g.addresses(now)}
-			if len(routed.Addresses) > 0 && !yield(routed, g) {
+func (t *table) live(now time.Time) iter.Seq2[protocol.RouteBroker, routable] {
+	return func(yield func(protocol.RouteBroker, routable) bool) {
+		names := slices.AppendSeq(slices.Collect(maps.Keys(t.groups)), maps.Keys(t.stock))
+		slices.Sort(names)
+		for _, name := range names {
+			var g routable = t.groups[name]
+			if stock := t.stock[name]; stock != nil {
+				g = stock
+			}
+			if routed := g.routed(now); len(routed.Addresses) > 0 && !yield(routed, g) {
 				return
 			}
 		}
@@ -66,7 +86,7 @@ func (t *table) live(now time.Time) iter.Seq2[protocol.RouteBroker, group] {
 }
 
 // eachLive visits the live groups of a cluster, or of all.
-func (t *table) eachLive(cluster string, now time.Time, visit func(protocol.RouteBroker, group)) {
+func (t *table) eachLive(cluster string, now time.Time, visit func(protocol.RouteBroker, routable)) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for routed, g := range t.live(now) {
@@ -74,6 +94,26 @@ func (t *table) eachLive(cluster string, now time.Time, visit func(protocol.Rout
 			visit(routed, g)
 		}
 	}
+}
+
+func (g group) routed(now time.Time) protocol.RouteBroker {
+	latest := g.latest()
+	return protocol.RouteBroker{Cluster: latest.Cluster, Name: latest.Name, Addresses: g.addresses(now)}
+}
+
+func (g group) share(topic string, foresee bool) (protocol.Topic, bool) {
+	return g.authorityOn(topic).share(topic, foresee)
+}
+
+func (g group) topicNames() (names []string) {
+	for _, b := range g {
+		for topic := range b.topics {
+			if g.authorityOn(topic) == b {
+				names = append(names, topic)
+			}
+		}
+	}
+	return names
 }
 
 func (g group) latest() *broker { return g.best(func(*broker) bool { return true }) }
@@ -128,7 +168,6 @@ func (g group) addresses(now time.Time) map[int64]string {
 	return addresses
 }
 
-// share returns b's part of a topic: one that it has, or one that clients expect it to have.
 func (b *broker) share(topic string, foresee bool) (protocol.Topic, bool) {
 	share, exists := b.topics[topic]
 	if !exists {

@@ -2,6 +2,7 @@
 //
 // A NameServer stores nothing and never talks to another. Each broker keeps every NameServer
 // informed through a Registrar, and drops out of the routes when its lease runs out.
+// Apache RocketMQ's brokers can register too, and share the routes while a cluster moves (stock.go).
 package nameserver
 
 import (
@@ -45,17 +46,37 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	})
 }
 
-var handlers = map[int32]func(*Server, *remoting.Conn, *remoting.Command) (body []byte, err error){
+// answer is what a request that succeeds is replied to with.
+type answer struct {
+	body   any // nil for none
+	fields remoting.Fields
+}
+
+var handlers = map[int32]func(*Server, *remoting.Conn, *remoting.Command) (answer, error){
 	protocol.GetRoute:         (*Server).getRoute,
 	protocol.ClusterInfo:      (*Server).clusterInfo,
 	protocol.ListTopics:       (*Server).listTopics,
 	protocol.TopicsOfCluster:  (*Server).listTopics,
-	protocol.DeleteRoute:      (*Server).confirmDeleted,
+	protocol.DeleteRoute:      (*Server).deleteRoute,
+	protocol.StopSends:        (*Server).stopSends,
+	protocol.ResumeSends:      (*Server).resumeSends,
+	protocol.PutValue:         (*Server).putValue,
 	protocol.GetValue:         (*Server).getValue,
 	protocol.DeleteValue:      (*Server).deleteValue,
 	protocol.ListBrokers:      (*Server).listBrokers,
 	protocol.RegisterBroker:   (*Server).register,
 	protocol.UnregisterBroker: (*Server).unregister,
+
+	protocol.StockRegister:      (*Server).registerStock,
+	protocol.StockUnregister:    (*Server).unregisterStock,
+	protocol.StockRegisterTopic: (*Server).registerStockTopic,
+	protocol.StockDataVersion:   (*Server).askForStockTopics,
+	protocol.StockHeartbeat:     (*Server).renewStock,
+	protocol.StockMembers:       (*Server).listStockMembers,
+
+	protocol.FindController: (*Server).noController,
+	protocol.SyncState:      (*Server).noController,
+	protocol.ElectMaster:    (*Server).noController,
 }
 
 // gate is the one way in for every request.
@@ -63,18 +84,20 @@ func (s *Server) gate(conn *remoting.Conn, request *remoting.Command) {
 	handle, responder := handlers[request.Code], conn.Responder(request)
 	if handle == nil {
 		protocol.Refuse(responder, protocol.ErrUnsupported(request.Code))
-	} else if body, err := handle(s, conn, request); err != nil {
+	} else if reply, err := handle(s, conn, request); err != nil {
 		protocol.Refuse(responder, err)
+	} else if reply.body == nil {
+		responder.Reply(protocol.Success, "", nil, reply.fields...)
 	} else {
-		responder.Reply(protocol.Success, "", body)
+		responder.Reply(protocol.Success, "", protocol.EncodeBody(reply.body), reply.fields...)
 	}
 }
 
-func (s *Server) getRoute(_ *remoting.Conn, request *remoting.Command) ([]byte, error) {
+func (s *Server) getRoute(_ *remoting.Conn, request *remoting.Command) (answer, error) {
 	header := protocol.ReadHeader(request)
 	topic := header.Text("topic")
 	if err := header.Err(); err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	<-s.opened.Done()
 
@@ -86,32 +109,32 @@ func (s *Server) getRoute(_ *remoting.Conn, request *remoting.Command) ([]byte, 
 		route = s.table.withAbsent(route, topic, now)
 	}
 	if len(route.Queues) == 0 {
-		return nil, protocol.Errorf(protocol.NoTopic, "no live broker has the topic %.200q", topic)
+		return answer{}, protocol.Errorf(protocol.NoTopic, "no live broker has the topic %.200q", topic)
 	}
-	return protocol.EncodeBody(route), nil
+	return answer{body: route}, nil
 }
 
-func (s *Server) listBrokers(_ *remoting.Conn, request *remoting.Command) ([]byte, error) {
+func (s *Server) listBrokers(_ *remoting.Conn, request *remoting.Command) (answer, error) {
 	<-s.opened.Done()
-	return protocol.EncodeBody(s.table.list(request.Fields.Get("brokerName"), time.Now())), nil
+	return answer{body: s.table.list(request.Fields.Get("brokerName"), time.Now())}, nil
 }
 
-func (s *Server) register(conn *remoting.Conn, request *remoting.Command) ([]byte, error) {
+func (s *Server) register(conn *remoting.Conn, request *remoting.Command) (answer, error) {
 	var r protocol.Registration
 	if err := protocol.DecodeBody(request, &r); err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	if err := s.table.register(r, conn, time.Now()); err != nil {
-		return nil, err
+		return answer{}, err
 	}
-	return protocol.EncodeBody(s.table.list(r.Broker.Name, time.Now())), nil
+	return answer{body: s.table.list(r.Broker.Name, time.Now())}, nil
 }
 
-func (s *Server) unregister(conn *remoting.Conn, request *remoting.Command) ([]byte, error) {
+func (s *Server) unregister(conn *remoting.Conn, request *remoting.Command) (answer, error) {
 	var r protocol.Registration
 	if err := protocol.DecodeBody(request, &r); err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	s.table.disconnect(conn, &r.Broker, time.Now())
-	return nil, nil
+	return answer{}, nil
 }

@@ -25,6 +25,10 @@ type table struct {
 	log    *slog.Logger
 	mu     sync.RWMutex
 	groups map[string]group // by name
+	// stock has RocketMQ's brokers. A name is never both here and in groups: whichever kind has it keeps it until it is forgotten.
+	stock map[string]*stockGroup
+	// sendsStopped has the names of the groups, of either kind, that producers are not offered.
+	sendsStopped map[string]bool
 }
 
 // group is the brokers of one name, by brokerId.
@@ -39,7 +43,9 @@ type broker struct {
 
 func (b *broker) isLive(now time.Time) bool { return now.Before(b.expiresAt) }
 
-func newTable(log *slog.Logger) *table { return &table{log: log, groups: map[string]group{}} }
+func newTable(log *slog.Logger) *table {
+	return &table{log: log, groups: map[string]group{}, stock: map[string]*stockGroup{}, sendsStopped: map[string]bool{}}
+}
 
 func (t *table) register(r protocol.Registration, connection any, now time.Time) error {
 	info := r.Broker
@@ -82,6 +88,10 @@ func (t *table) register(r protocol.Registration, connection any, now time.Time)
 // makeRoom forgets the brokers that a new one replaces, or refuses it if they are alive.
 // Taking turns in the routes, two stores would each get half of every queue.
 func (t *table) makeRoom(info protocol.BrokerInfo, now time.Time) error {
+	t.forgetOld(now)
+	if t.stock[info.Name] != nil {
+		return errOtherKind(info.Name, "RocketMQ's")
+	}
 	isRival := func(_ int64, b *broker) bool {
 		return b.Group != info.Group || b.Cluster != info.Cluster || b.ID == info.ID
 	}
@@ -92,21 +102,38 @@ func (t *table) makeRoom(info protocol.BrokerInfo, now time.Time) error {
 		}
 	}
 	maps.DeleteFunc(t.groups[info.Name], isRival)
-	for name, g := range t.groups {
-		if maps.DeleteFunc(g, func(_ int64, b *broker) bool { return now.After(b.expiresAt.Add(memory)) }); len(g) == 0 {
-			delete(t.groups, name)
-		}
-	}
 	if t.groups[info.Name] == nil {
 		t.groups[info.Name] = group{}
 	}
 	return nil
 }
 
+// forgetOld forgets the brokers that have been gone for longer than memory.
+func (t *table) forgetOld(now time.Time) {
+	for name, g := range t.groups {
+		if maps.DeleteFunc(g, func(_ int64, b *broker) bool { return now.After(b.expiresAt.Add(memory)) }); len(g) == 0 {
+			delete(t.groups, name)
+		}
+	}
+	for name, g := range t.stock {
+		if maps.DeleteFunc(g.brokers, func(_ int64, b *stockBroker) bool { return now.After(b.expiresAt.Add(memory)) }); len(g.brokers) == 0 {
+			delete(t.stock, name)
+		}
+	}
+	maps.DeleteFunc(t.sendsStopped, func(name string, _ bool) bool { return t.groups[name] == nil && t.stock[name] == nil })
+}
+
+// errOtherKind refuses a name. Consumers know a queue by its broker's name, and would take their offsets to the wrong store.
+func errOtherKind(name, holders string) error {
+	return protocol.Errorf(protocol.IllegalOperation, "the brokerName %s belongs to %s brokers, until they have been gone "+
+		"for a day or the NameServers restart: give this broker another name", name, holders)
+}
+
 // disconnect notes that a connection has ended. With a farewell, its broker has said that it is stopping.
 func (t *table) disconnect(connection any, farewell *protocol.BrokerInfo, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.expireStock(func(b *stockBroker) bool { return b.connection == connection }, now)
 	for _, g := range t.groups {
 		for _, b := range g {
 			if b.connection != connection {
@@ -134,5 +161,24 @@ func (t *table) list(name string, now time.Time) (list protocol.BrokerList) {
 	slices.SortFunc(list.Brokers, func(a, b protocol.ListedBroker) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
+	for _, groupName := range slices.Sorted(maps.Keys(t.stock)) {
+		if name == "" || name == groupName {
+			list.Stock = append(list.Stock, protocol.StockGroup{RouteBroker: t.stock[groupName].routed(now), SendsStopped: t.sendsStopped[groupName]})
+		}
+	}
 	return list
+}
+
+// stopSends takes a live group out of producers' routes, or puts it back, and returns how many topics it has.
+func (t *table) stopSends(name string, stopped bool, now time.Time) (topics int, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for routed, g := range t.live(now) {
+		if routed.Name == name {
+			t.sendsStopped[name] = stopped
+			t.log.Info("an operator has changed what producers are offered", "broker", name, "sendsStopped", stopped)
+			return len(g.topicNames()), nil
+		}
+	}
+	return 0, protocol.Errorf(protocol.NotFound, "no live broker has the brokerName %.200q", name)
 }

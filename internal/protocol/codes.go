@@ -40,6 +40,7 @@ const (
 const (
 	UpdateTopic         int32 = 17
 	TopicConfigs        int32 = 21
+	BrokerConfig        int32 = 26
 	RuntimeStats        int32 = 28
 	UpdateGroupConfig   int32 = 200
 	GroupConfigs        int32 = 201
@@ -51,10 +52,26 @@ const (
 	DeleteTopic         int32 = 215
 	ResetOffsets        int32 = 222
 	GroupsOfTopic       int32 = 300
+	Traffic             int32 = 315
 	TopicsOfGroup       int32 = 343
 	TopicConfig         int32 = 351
 	GetGroupConfig      int32 = 352
 	SetConsumeMode      int32 = 401
+)
+
+// Requests that only RocketMQ's brokers answer, by which a migration learns what one holds.
+const (
+	AllGroupOffsets int32 = 43
+	DelayOffsets    int32 = 45
+	TimerCheckpoint int32 = 60
+	ConsumeModes    int32 = 402
+)
+
+// Requests to RocketMQ's controller, from its admin libraries.
+const (
+	ElectMaster    int32 = 1002
+	FindController int32 = 1005
+	SyncState      int32 = 1006
 )
 
 // Requests from a broker, on the client's own connection.
@@ -63,19 +80,32 @@ const (
 	MembersChanged   int32 = 40
 	OffsetsWereReset int32 = 220
 	RunningInfo      int32 = 307 // an admin library asks the broker under the same code
-	ConsumeDirectly  int32 = 309
+	ConsumeDirectly  int32 = 309 // likewise
 	PushReply        int32 = 326
 )
 
 // Requests to a NameServer.
 const (
+	PutValue        int32 = 100
 	GetValue        int32 = 101
 	DeleteValue     int32 = 102
 	GetRoute        int32 = 105
 	ClusterInfo     int32 = 106
+	StopSends       int32 = 205
 	ListTopics      int32 = 206
 	DeleteRoute     int32 = 216
 	TopicsOfCluster int32 = 224
+	ResumeSends     int32 = 327
+)
+
+// Requests to a NameServer, from RocketMQ's brokers.
+const (
+	StockRegister      int32 = 103
+	StockUnregister    int32 = 104
+	StockRegisterTopic int32 = 217
+	StockDataVersion   int32 = 322
+	StockMembers       int32 = 901
+	StockHeartbeat     int32 = 904
 )
 
 // EscrowMQ's own requests start at 20000, which RocketMQ leaves unused.

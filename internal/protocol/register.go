@@ -38,6 +38,14 @@ type BrokerInfo struct {
 // BrokerList is the reply to ListBrokers, whose field "brokerName" may narrow it, and to RegisterBroker.
 type BrokerList struct {
 	Brokers []ListedBroker `json:"brokers"` // by name and id
+	// Stock lists the groups of RocketMQ's brokers. They are kept apart, since they know none of EscrowMQ's own requests.
+	Stock []StockGroup `json:"stock,omitempty"`
+}
+
+// StockGroup is a master and slaves of RocketMQ that a NameServer has heard from in the last day.
+type StockGroup struct {
+	RouteBroker       // with the addresses of those that are live
+	SendsStopped bool `json:"sendsStopped"`
 }
 
 // ListedBroker is a broker that a NameServer has heard from in the last day.

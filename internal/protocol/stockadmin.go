@@ -77,6 +77,29 @@ type SubscriptionInfo struct {
 	Tags []string `json:"tagsSet"`
 }
 
+// The kinds of Traffic. The key of the first is a topic, and that of the second is "topic@group".
+const (
+	TrafficSent   = "TOPIC_PUT_NUMS"
+	TrafficServed = "GROUP_GET_NUMS"
+)
+
+// TrafficBody is the reply to Traffic.
+type TrafficBody struct {
+	Minute TrafficSpan `json:"statsMinute"`
+	Hour   TrafficSpan `json:"statsHour"`
+	Day    TrafficSpan `json:"statsDay"`
+}
+
+// TrafficSpan counts the messages of the last minute, hour or day.
+type TrafficSpan struct {
+	Messages  int64   `json:"sum"`
+	PerSecond float64 `json:"tps"`
+}
+
+// ErrNoController is the answer to the requests for RocketMQ's controller.
+var ErrNoController = Errorf(Unsupported, "EscrowMQ has no controller, since each broker group elects its own master: "+
+	"see the replicas with 'escrowmq cluster status', and change the master with 'escrowmq cluster switchover'")
+
 // RuntimeTable is the reply to RuntimeStats.
 type RuntimeTable struct {
 	Table map[string]string `json:"table"`

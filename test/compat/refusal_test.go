@@ -43,8 +43,9 @@ func TestRequestsThatLackTheirFieldsOrBodiesAreRefused(t *testing.T) {
 		protocol.SendReply, protocol.SendReplyV2, protocol.Pop, protocol.Ack, protocol.ChangeInvisible,
 		protocol.TopicStats, protocol.GroupStats, protocol.ConsumerConnections, protocol.ProducerConnections, protocol.RunningInfo,
 		protocol.DeleteGroup, protocol.DeleteTopic, protocol.ResetOffsets, protocol.GroupsOfTopic, protocol.TopicsOfGroup,
-		protocol.TopicConfig, protocol.GetGroupConfig))
-	s.wantRefused(s.nameServer(), each("field", nil, protocol.DeleteRoute))
+		protocol.TopicConfig, protocol.GetGroupConfig, protocol.Traffic, protocol.ConsumeDirectly))
+	s.wantRefused(s.nameServer(), each("field", nil, protocol.DeleteRoute, protocol.StopSends, protocol.ResumeSends,
+		protocol.StockRegister, protocol.StockUnregister, protocol.StockRegisterTopic, protocol.StockDataVersion, protocol.StockMembers))
 	for code, missing := range map[int32]string{
 		protocol.LockQueues: "clientId", protocol.UnlockQueues: "clientId", protocol.Assignment: "topic",
 		protocol.SetConsumeMode: "group", protocol.UpdateGroupConfig: "group", protocol.AckBatch: "nothing",
@@ -92,7 +93,8 @@ func TestBadResetsAndLookupsAreRefused(t *testing.T) {
 		{wire.With(reset, "queueId", 1), protocol.BadParameter, "queue"},
 		{wire.With(reset, "offset", 99), protocol.BadParameter, "99"},
 		{wire.With(reset, "timestamp", "yesterday"), protocol.BadParameter, "timestamp"},
-		{wire.With(find, "indexType", "T"), protocol.Unsupported, "tag"},
+		{wire.With(find, "indexType", "T"), protocol.NotFound, "no such message"},
+		{wire.Request(protocol.Traffic, "statsName", "WEATHER", "statsKey", s.topic), protocol.BadParameter, "WEATHER"},
 		{wire.With(find, "beginTimestamp", "yesterday"), protocol.BadParameter, "beginTimestamp"},
 		{wire.Request(protocol.FindByPosition, "offset", -1), protocol.NotFound, "no such message"},
 		{wire.Request(protocol.TopicStats, "topic", unknown), protocol.NoTopic, unknown},
