@@ -4,18 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/session"
+	"github.com/escrowmq/escrowmq/internal/state"
 )
 
 // What RocketMQ's admin libraries ask about clients.
 
-// runningInfoTimeout leaves time to answer a library, whose own wait is 5 s or more.
-const runningInfoTimeout = 4 * time.Second
+// relayTimeout leaves time to answer a library, whose own wait is 5 s or more.
+const relayTimeout = 4 * time.Second
 
 func connectionOf(s *session.Session, clientID string) protocol.Connection {
 	return protocol.Connection{
@@ -60,26 +63,65 @@ func (b *Broker) producerConnections(r request) error {
 	return nil
 }
 
-// runningInfo puts a library's question to a consumer, and passes on the answer untouched.
+// runningInfo asks a consumer how it is running.
 func (b *Broker) runningInfo(r request) error {
 	header := protocol.ReadHeader(r.Command)
-	group, clientID := header.Text("consumerGroup"), header.Text("clientId")
-	for _, m := range b.sessions.Group(group).Clients() {
-		if m.ClientID != clientID {
-			continue
-		}
-		question := remoting.NewRequest(protocol.RunningInfo, nil, remoting.Text("consumerGroup", group),
-			remoting.Text("clientId", clientID), remoting.Text("jstackEnable", strconv.FormatBool(header.Bool("jstackEnable"))))
-		go func(to remoting.Responder) {
-			ctx, cancel := context.WithTimeout(context.Background(), runningInfoTimeout)
-			defer cancel()
-			if answer, err := m.Session.Call(ctx, question); err != nil {
-				protocol.Refuse(to, fmt.Errorf("%s does not answer: %w", clientID, err))
-			} else {
-				to.Reply(answer.Code, answer.Remark, answer.Body)
-			}
-		}(r.to)
-		return nil
+	member, err := b.memberIn(&header)
+	if err == nil {
+		relay(r.to, member, protocol.RunningInfo, nil, remoting.Text("jstackEnable", strconv.FormatBool(header.Bool("jstackEnable"))))
 	}
-	return cmp.Or(header.Err(), protocol.Errorf(protocol.SystemError, "%.200q is not a member of %.200q", clientID, group))
+	return err
+}
+
+// redeliver has a push consumer consume the message that an offset id names. Whatever comes of it, no offset moves.
+func (b *Broker) redeliver(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	id, to := header.Text("msgId"), r.to
+	member, err := b.memberIn(&header)
+	if err != nil {
+		return err
+	}
+	if member.Type != protocol.ConsumePush {
+		return protocol.Errorf(protocol.IllegalOperation, "%s is not a push consumer, so it cannot be handed a message", member.ClientID)
+	}
+	_, position, err := message.ParseOffsetID(id)
+	if err != nil {
+		return protocol.Errorf(protocol.BadParameter, "msgId: %v", err)
+	}
+	b.withFound(r.caller, member.Session, atPosition(position), func(found []state.Queued, records []byte) error {
+		if found[0].Offset < 0 {
+			return protocol.Errorf(protocol.IllegalOperation, "the message %s is held, as an open transaction or a timer is, and not in a queue", id)
+		}
+		relay(to, member, protocol.ConsumeDirectly, slices.Clone(records), remoting.Text("msgId", id), remoting.Text("brokerName", b.config.Name))
+		return nil
+	})
+	return nil
+}
+
+// memberIn returns the consumer that a header names, once the header's other fields have been read.
+func (b *Broker) memberIn(header *protocol.Header) (*session.Member, error) {
+	group, clientID := header.Text("consumerGroup"), header.Text("clientId")
+	if err := header.Err(); err != nil {
+		return nil, err
+	}
+	for _, m := range b.sessions.Group(group).Clients() {
+		if m.ClientID == clientID {
+			return m, nil
+		}
+	}
+	return nil, protocol.Errorf(protocol.SystemError, "%.200q is not a member of %.200q", clientID, group)
+}
+
+// relay puts a library's question to a consumer, and passes on the answer untouched.
+func relay(to remoting.Responder, m *session.Member, code int32, body []byte, fields ...remoting.Field) {
+	fields = append(fields, remoting.Text("consumerGroup", m.Group), remoting.Text("clientId", m.ClientID))
+	go func() {
+		ctx, cancel := context.WithTimeout(context.Background(), relayTimeout)
+		defer cancel()
+		if answer, err := m.Session.Call(ctx, remoting.NewRequest(code, body, fields...)); err != nil {
+			protocol.Refuse(to, fmt.Errorf("%s does not answer: %w", m.ClientID, err))
+		} else {
+			to.Reply(answer.Code, answer.Remark, answer.Body)
+		}
+	}()
 }

@@ -18,7 +18,7 @@ const (
 	maxFoundBytes = 15 << 20
 )
 
-// findByKey answers with the newest messages of a topic that have a business key or an id.
+// findByKey answers with the newest messages of a topic that have a business key, an id or a tag.
 func (b *Broker) findByKey(r request) error {
 	header := protocol.ReadHeader(r.Command)
 	var (
@@ -30,10 +30,12 @@ func (b *Broker) findByKey(r request) error {
 	if err := header.Err(); err != nil {
 		return err
 	}
-	if kind == "T" {
-		return protocol.Errorf(protocol.Unsupported, "tags are not indexed: read the topic with a filter instead")
-	}
-	b.answerWithFound(r.caller, func(reader *reader) ([]state.Queued, error) { return reader.FindByKey(key, from, to, limit) })
+	b.answerWithFound(r.caller, func(reader *reader) ([]state.Queued, error) {
+		if kind == "T" {
+			return b.findByTag(reader, key.Topic, key.Text, from, to, limit)
+		}
+		return reader.FindByKey(key, from, to, limit)
+	})
 	return nil
 }
 
@@ -44,29 +46,45 @@ func (b *Broker) findByPosition(r request) error {
 	if err := header.Err(); err != nil {
 		return err
 	}
-	b.answerWithFound(r.caller, func(reader *reader) ([]state.Queued, error) {
-		found, err := reader.FindByPosition(position)
-		return []state.Queued{found}, err
-	})
+	b.answerWithFound(r.caller, atPosition(position))
 	return nil
 }
 
-func (b *Broker) answerWithFound(c caller, find func(*reader) ([]state.Queued, error)) {
+// finder says where the messages are that a lookup is for.
+type finder func(*reader) ([]state.Queued, error)
+
+func atPosition(position int64) finder {
+	return func(reader *reader) ([]state.Queued, error) {
+		found, err := reader.FindByPosition(position)
+		return []state.Queued{found}, err
+	}
+}
+
+func (b *Broker) answerWithFound(c caller, find finder) {
+	b.withFound(c, c.from, find, func(_ []state.Queued, records []byte) error {
+		c.to.Reply(protocol.Success, "", records,
+			remoting.Int("indexLastUpdateTimestamp", b.now().UnixMilli()), remoting.Int("indexLastUpdatePhyoffset", b.state.End()))
+		return nil
+	})
+}
+
+// withFound reads messages as a recipient is to get them, and refuses the caller if there are none. The records last until use returns.
+func (b *Broker) withFound(c caller, recipient *session.Session, find finder, use func(found []state.Queued, records []byte) error) {
 	b.later(c, func() error {
 		reader := b.readers.Get().(*reader)
 		defer b.readers.Put(reader)
 		found, err := find(reader)
 		if reader.wire = reader.wire[:0]; err == nil {
-			err = b.readFound(reader, c.from, found)
+			err = b.readFound(reader, recipient, found)
 		}
 		switch {
 		case errors.Is(err, state.ErrNoMessage) || errors.Is(err, commitlog.ErrExpired) || err == nil && len(found) == 0:
 			return protocol.Errorf(protocol.NotFound, "%s has no such message", b.config.Name)
-		case err == nil:
-			c.to.Reply(protocol.Success, "", reader.wire,
-				remoting.Int("indexLastUpdateTimestamp", b.now().UnixMilli()), remoting.Int("indexLastUpdatePhyoffset", b.state.End()))
+		case err != nil:
+			return err
+		default:
+			return use(found, reader.wire)
 		}
-		return err
 	})
 }
 

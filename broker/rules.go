@@ -94,8 +94,15 @@ var rules = withTruncatedCodes(map[int32]rule{
 	protocol.ConsumerConnections: {handle: (*Broker).consumerConnections, withoutMaster: true},
 	protocol.ProducerConnections: {handle: (*Broker).producerConnections, withoutMaster: true},
 	protocol.RunningInfo:         {handle: (*Broker).runningInfo, withoutMaster: true, repeatable: true},
+	protocol.ConsumeDirectly:     {handle: (*Broker).redeliver},
+	protocol.BrokerConfig:        {handle: (*Broker).brokerConfig, withoutMaster: true},
+	protocol.Traffic:             {handle: (*Broker).traffic, withoutMaster: true},
 	protocol.RuntimeStats:        {handle: (*Broker).runtimeStats, withoutMaster: true},
 	protocol.Drain:               {handle: (*Broker).drain},
+
+	protocol.FindController: noController,
+	protocol.SyncState:      noController,
+	protocol.ElectMaster:    noController,
 
 	protocol.GetOverview:  {handle: (*Broker).getOverview, withoutMaster: true},
 	protocol.Trace:        {handle: (*Broker).trace, withoutMaster: true, repeatable: true},
@@ -103,6 +110,8 @@ var rules = withTruncatedCodes(map[int32]rule{
 	protocol.ListTimers:   {handle: (*Broker).listTimers, withoutMaster: true, repeatable: true},
 	protocol.Backup:       {handle: (*Broker).backup},
 })
+
+var noController = rule{handle: func(*Broker, request) error { return protocol.ErrNoController }, withoutMaster: true}
 
 // withTruncatedCodes adds each code as it arrives in a binary header, which has only 16 bits for it.
 func withTruncatedCodes(rules map[int32]rule) map[int32]rule {

@@ -1,11 +1,15 @@
 package broker
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/magiconair/properties"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -99,7 +103,7 @@ func (b *Broker) runtimeStats(r request) error {
 		perSecond := b.rates.perSecond(func(key groupTopic) bool { return (key.group != "") == ofGroups })
 		return fmt.Sprintf("%.2f %.2[1]f %.2[1]f", perSecond)
 	}
-	succeedWith(r.to, protocol.RuntimeTable{Table: map[string]string{
+	table := map[string]string{
 		"brokerVersionDesc":        "V5_5_1",
 		"brokerVersion":            strconv.Itoa(remoting.Version),
 		"brokerActive":             strconv.FormatBool(b.isMaster),
@@ -108,7 +112,46 @@ func (b *Broker) runtimeStats(r request) error {
 		"getTransferedTps":         rate(true), // as 4.9 spells it
 		"commitLogDiskRatio":       fmt.Sprintf("%.4f", 1-float64(free)/float64(total)),
 		"commitLogMaxOffset":       strconv.FormatInt(b.state.End(), 10),
-		"earliestMessageTimeStamp": strconv.FormatInt(b.state.OldestTime(), 10),
-	}})
+		"earliestMessageTimeStamp": strconv.FormatInt(cmp.Or(b.state.OldestTime(), b.now().UnixMilli()), 10),
+	}
+	for name, ofGroups := range map[string]bool{"msgPutTotal": false, "msgGetTotal": true} {
+		total := b.rates.byDay(func(key groupTopic) bool { return (key.group != "") == ofGroups })
+		table[name+"YesterdayMorning"] = strconv.FormatInt(total.atYesterday, 10)
+		table[name+"TodayMorning"] = strconv.FormatInt(total.atToday, 10)
+		table[name+"TodayNow"] = strconv.FormatInt(total.now, 10)
+	}
+	// There are no such pools or lock here, but mqadmin prints "null" for what is left out.
+	for _, name := range []string{
+		"sendThreadPoolQueueSize", "pullThreadPoolQueueSize", "ackThreadPoolQueueSize", "pageCacheLockTimeMills",
+		"sendThreadPoolQueueHeadWaitTimeMills", "pullThreadPoolQueueHeadWaitTimeMills", "ackThreadPoolQueueHeadWaitTimeMills",
+	} {
+		table[name] = "0"
+	}
+	succeedWith(r.to, protocol.RuntimeTable{Table: table})
+	return nil
+}
+
+// traffic answers with how many messages a topic has lately been sent, or a group been served of it.
+func (b *Broker) traffic(r request) error {
+	header := protocol.ReadHeader(r.Command)
+	kind, key := header.Text("statsName"), groupTopic{topic: header.Text("statsKey")}
+	switch kind {
+	case protocol.TrafficSent:
+	case protocol.TrafficServed:
+		key.topic, key.group, _ = strings.Cut(key.topic, "@")
+	default:
+		return cmp.Or(header.Err(), protocol.Errorf(protocol.BadParameter,
+			"only %s and %s are counted, not %.40q", protocol.TrafficSent, protocol.TrafficServed, kind))
+	}
+	return succeedUnless(header.Err(), r.to, b.rates.traffic(key, time.Now()))
+}
+
+// brokerConfig answers with the settings that are in force, as the text of a properties file.
+func (b *Broker) brokerConfig(r request) error {
+	var text bytes.Buffer
+	if _, err := properties.LoadMap(b.config.Effective()).Write(&text, properties.UTF8); err != nil {
+		return err
+	}
+	r.to.Reply(protocol.Success, "", text.Bytes())
 	return nil
 }
