@@ -12,12 +12,12 @@ import (
 
 // registerStock tells a slave where its master is.
 func (s *Server) registerStock(conn *remoting.Conn, request *remoting.Command) (answer, error) {
-	r, err := protocol.ReadStockRegistration(request)
-	if err != nil {
-		return answer{}, err
-	}
 	<-s.opened.Done() // EscrowMQ's running brokers get their names back first.
-	master, err := s.table.registerStock(r, conn, time.Now())
+	var master *protocol.StockBroker
+	r, err := protocol.ReadStockRegistration(request)
+	if err == nil {
+		master, err = s.table.registerStock(r, conn, time.Now())
+	}
 	if err != nil {
 		s.log.Warn("refused a broker of RocketMQ", "address", r.Address, "error", err) // It carries on, unrouted.
 	}

@@ -21,6 +21,7 @@ const (
 	stockLease = 2 * time.Minute
 	// maxInflatedBytes is the most that a compressed registration may expand to.
 	maxInflatedBytes = 64 << 20
+	zlibStart        = 0x78
 )
 
 // StockBroker is what one of RocketMQ's brokers says of itself.
@@ -61,7 +62,7 @@ func ReadStockRegistration(c *remoting.Command) (StockRegistration, error) {
 		return r, header.Err()
 	case checksum != 0 && checksum != int64(message.BodyCRC(c.Body)):
 		return r, Errorf(BadParameter, "the body does not match its checksum")
-	case header.Bool("compressed"):
+	case bytes.HasPrefix(c.Body, []byte{zlibStart}): // The field "compressed" is false even so.
 		if err := r.readCompressed(c.Body); err != nil {
 			return r, Errorf(BadParameter, "the body is not a compressed registration: %v", err)
 		}
