@@ -22,15 +22,25 @@ type ListedBroker = protocol.ListedBroker
 // Brokers returns the brokers of a brokerName or, if that is empty, of every name in every cluster,
 // by name and id. It merges what all the NameServers that answer remember.
 func (c *Client) Brokers(ctx context.Context, name string) ([]ListedBroker, error) {
+	list, err := c.list(ctx, name)
+	return list.Brokers, err
+}
+
+// list is Brokers, and with them the groups of RocketMQ's brokers.
+func (c *Client) list(ctx context.Context, name string) (all protocol.BrokerList, err error) {
 	lists, err := askNameServers[protocol.BrokerList](ctx, c, protocol.ListBrokers, remoting.Text("brokerName", name))
-	var all []ListedBroker
 	for _, list := range lists {
-		all = append(all, list.Brokers...)
+		all.Brokers, all.Stock = append(all.Brokers, list.Brokers...), append(all.Stock, list.Stock...)
 	}
-	slices.SortFunc(all, func(a, b ListedBroker) int {
+	slices.SortFunc(all.Brokers, func(a, b ListedBroker) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), compareNews(b, a))
 	})
-	return slices.CompactFunc(all, func(a, b ListedBroker) bool { return a.Name == b.Name && a.ID == b.ID }), err
+	slices.SortFunc(all.Stock, func(a, b StockGroup) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(len(b.Addresses), len(a.Addresses)))
+	})
+	all.Brokers = slices.CompactFunc(all.Brokers, func(a, b ListedBroker) bool { return a.Name == b.Name && a.ID == b.ID })
+	all.Stock = slices.CompactFunc(all.Stock, func(a, b StockGroup) bool { return a.Name == b.Name })
+	return all, err
 }
 
 // askNameServers asks all of them at once, and returns the answers by address. It fails only if there are none.
@@ -74,15 +84,22 @@ func compareNews(a, b ListedBroker) int {
 type listing []ListedBroker
 
 // listings is Brokers, split by name.
-func (c *Client) listings(ctx context.Context, name string) (all []listing, err error) {
-	brokers, err := c.Brokers(ctx, name)
+func (c *Client) listings(ctx context.Context, name string) ([]listing, error) {
+	list, err := c.list(ctx, name)
+	if name != "" && len(list.Brokers) == 0 && len(list.Stock) > 0 {
+		return nil, fmt.Errorf("%s %w: look after it with mqadmin, and empty it with 'escrowmq migrate'", name, ErrStock)
+	}
+	return splitByName(list.Brokers), err
+}
+
+func splitByName(brokers []ListedBroker) (all []listing) {
 	for i, b := range brokers {
 		if i == 0 || b.Name != brokers[i-1].Name {
 			all = append(all, nil)
 		}
 		all[len(all)-1] = append(all[len(all)-1], b)
 	}
-	return all, err
+	return all
 }
 
 // latest returns the broker whose word on the group counts. It is live if any is.

@@ -16,6 +16,8 @@ const DefaultQuiet = 35 * time.Second
 type (
 	// DrainStatus is what a broker group still holds.
 	DrainStatus = protocol.DrainStatus
+	// Topic is a topic's settings on one broker group.
+	Topic = protocol.Topic
 	// Unread names a topic that has messages which a consumer group, or if that is empty anybody, has yet to read.
 	Unread = protocol.Unread
 )
@@ -90,12 +92,12 @@ func (c *Client) askDrain(ctx context.Context, name string, draining *bool) (sta
 }
 
 // spreadTopics sees to it that the groups that stay have the topics of the one that is named.
-func (c *Client) spreadTopics(ctx context.Context, name string, dryRun bool) (copies []TopicCopy, err error) {
+func (c *Client) spreadTopics(ctx context.Context, name string, dryRun bool) ([]TopicCopy, error) {
 	group, err := c.BrokerGroup(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	heirs, err := c.heirsOf(ctx, group)
+	heirs, err := c.heirsOf(ctx, group.Cluster, name)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +105,11 @@ func (c *Client) spreadTopics(ctx context.Context, name string, dryRun bool) (co
 	if err != nil {
 		return nil, &BrokerError{Broker: name, Address: group.master().Address, Err: err}
 	}
+	return c.CopyTopics(ctx, heirs, wanted, dryRun)
+}
+
+// CopyTopics creates topics on the broker groups that lack them, and returns what it created or, in a dry run, would.
+func (c *Client) CopyTopics(ctx context.Context, heirs []Master, wanted []Topic, dryRun bool) (copies []TopicCopy, err error) {
 	_, err = onEach(heirs, func(m Master) error {
 		has, err := c.topicsOf(ctx, m)
 		if err != nil {
@@ -133,16 +140,20 @@ func (c *Client) topicsOf(ctx context.Context, m Master) ([]protocol.Topic, erro
 	return status.Topics, err
 }
 
-// heirsOf returns the masters of the groups that would take a group's sends.
-func (c *Client) heirsOf(ctx context.Context, leaving BrokerGroup) (heirs []Master, err error) {
-	groups, err := c.statusOf(ctx, leaving.Cluster)
+// Heirs returns the masters of the cluster's groups that would take the sends of one that leaves, or else ErrLastGroup.
+func (c *Client) Heirs(ctx context.Context, leaving string) ([]Master, error) {
+	return c.heirsOf(ctx, c.config.Cluster, leaving)
+}
+
+func (c *Client) heirsOf(ctx context.Context, cluster, leaving string) (heirs []Master, err error) {
+	groups, err := c.statusOf(ctx, cluster)
 	for _, g := range groups {
-		if g.Name != leaving.Name && !g.Draining {
+		if g.Name != leaving && !g.Draining {
 			heirs = append(heirs, g.master())
 		}
 	}
 	if err == nil && len(heirs) == 0 {
-		err = fmt.Errorf("%w of %s", ErrLastGroup, leaving.Name)
+		err = fmt.Errorf("%w of %s", ErrLastGroup, leaving)
 	}
 	return heirs, err
 }

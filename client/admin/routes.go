@@ -17,6 +17,7 @@ type Master struct {
 	Name    string // the group's brokerName
 	Address string // empty while the group has no master
 	Queues  int    // of the topic, that can be both written and read
+	isStock bool   // it is RocketMQ's, and registered with EscrowMQ's NameServers
 }
 
 // Masters returns those of the broker groups that have a topic, by name, or else ErrNoTopic.
@@ -47,11 +48,14 @@ func (c *Client) MastersOrMissing(ctx context.Context, topic string) ([]Master, 
 	if err != nil {
 		return nil, err
 	}
-	listings, err := c.listings(ctx, "")
+	list, err := c.list(ctx, "")
 	if err != nil && !refusedWith(err, protocol.Unsupported) { // RocketMQ's NameServers remember nothing.
 		return nil, err
 	}
-	for _, l := range listings {
+	for i, m := range masters {
+		masters[i].isStock = slices.ContainsFunc(list.Stock, func(g StockGroup) bool { return g.Name == m.Name })
+	}
+	for _, l := range splitByName(list.Brokers) {
 		b := l.latest()
 		isRouted := slices.ContainsFunc(masters, func(m Master) bool { return m.Name == b.Name })
 		isNeighbour := slices.ContainsFunc(masters, func(m Master) bool { return m.Cluster == b.Cluster })
@@ -63,10 +67,12 @@ func (c *Client) MastersOrMissing(ctx context.Context, topic string) ([]Master, 
 	return masters, nil
 }
 
-// clusterMasters relies on every broker being in the route of its cluster's name.
+// clusterMasters relies on every broker being in the route of its cluster's name. It leaves out RocketMQ's
+// brokers that share a cluster with EscrowMQ's, since they know none of its own requests and are on their way out.
 func (c *Client) clusterMasters(ctx context.Context) ([]Master, error) {
 	masters, err := c.MastersOrMissing(ctx, c.config.Cluster)
-	if errors.Is(err, ErrNoTopic) {
+	masters = slices.DeleteFunc(masters, func(m Master) bool { return m.isStock })
+	if errors.Is(err, ErrNoTopic) || err == nil && len(masters) == 0 {
 		err = fmt.Errorf("%w %q", ErrNoCluster, c.config.Cluster)
 	}
 	return masters, err
