@@ -12,7 +12,9 @@ import (
 
 	"github.com/apache/rocketmq-client-go/v2/admin"
 
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/stock"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
@@ -177,5 +179,29 @@ func TestNameServerHasNoValues(t *testing.T) {
 	s := onAnyCluster(t)
 	for code, result := range map[int32]int32{protocol.GetValue: protocol.NotFound, protocol.DeleteValue: protocol.Success} {
 		want(t, "the code", s.nameServer().Call(wire.Request(code, "namespace", "ORDER_TOPIC_CONFIG", "key", s.topic)).Code, result)
+	}
+}
+
+func TestSearchByTagGivesTheNewestOfAllQueues(t *testing.T) {
+	failsOnRocketMQ(t, "it does not promise the newest first")
+	s := onOwnCluster(t, rig.Eventful)
+	s.client.CreateTopic(s.topic, 2, protocol.PermReadWrite)
+	var replies []func() *remoting.Command
+	for i := range 5000 {
+		m := wire.Message{Topic: s.topic, Queue: int32(i % 2), Body: strconv.Itoa(i), Tag: strconv.Itoa(i % 1111)}
+		replies = append(replies, s.client.Go(m.Request()))
+	}
+	for _, reply := range replies {
+		s.client.Receipt(reply())
+	}
+	for most, bodies := range map[int]string{3: "4451 3340 2229", 64: "4451 3340 2229 1118 7"} {
+		var got []string
+		search := wire.With(wire.Query{Topic: s.topic, Key: "7", Max: most}.Request(), "indexType", "T")
+		for rest, m := s.client.Do(search).Body, new(message.Message); len(rest) > 0; got = append(got, string(m.Body)) {
+			var err error
+			rest, err = m.Decode(rest)
+			rig.Must(t, err)
+		}
+		want(t, "what is found", strings.Join(got, " "), bodies)
 	}
 }
