@@ -19,7 +19,7 @@ test: tools
 	go test -race $$(go list ./... | grep -v /test/)
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/optional/gomaster ./test/optional/sql92
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/mysql
-	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/console
+	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./test/console ./test/mqadmin
 	$(MAKE) demo DEMOFLAGS='-orders 300 -kills 3'
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 ./examples/shop/order ./examples/shop/payment
 	ESCROWMQ_TEST_JAVA=1 go test -count=1 -run '^TestJava' ./test/compat
@@ -37,6 +37,7 @@ soak: tools
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/planted
 	ESCROWMQ_SOAK=1 go test -count=1 -timeout=1h ./test/failover
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/rocketmq
+	ESCROWMQ_TEST_OPTIONAL=1 test/rig/isolated.sh go test -count=1 -timeout=1h ./test/optional/migration
 
 bench: tools
 	test/rig/isolated.sh go run ./test/bench $(BENCHFLAGS)

@@ -36,6 +36,8 @@ type Config struct {
 	Timeout time.Duration
 	// Operator names the person behind each request, for brokers' logs and messages' stories. By default it is "admin".
 	Operator string
+	// LeftOut, if it is set, is told of each broker group of RocketMQ that an operation on the whole cluster passes by.
+	LeftOut func(brokerName string)
 }
 
 // Client is safe for concurrent use. It keeps no connections or routes, so it needs no closing.

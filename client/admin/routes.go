@@ -71,7 +71,12 @@ func (c *Client) MastersOrMissing(ctx context.Context, topic string) ([]Master, 
 // brokers that share a cluster with EscrowMQ's, since they know none of its own requests and are on their way out.
 func (c *Client) clusterMasters(ctx context.Context) ([]Master, error) {
 	masters, err := c.MastersOrMissing(ctx, c.config.Cluster)
-	masters = slices.DeleteFunc(masters, func(m Master) bool { return m.isStock })
+	masters = slices.DeleteFunc(masters, func(m Master) bool {
+		if m.isStock && c.config.LeftOut != nil {
+			c.config.LeftOut(m.Name)
+		}
+		return m.isStock
+	})
 	if errors.Is(err, ErrNoTopic) || err == nil && len(masters) == 0 {
 		err = fmt.Errorf("%w %q", ErrNoCluster, c.config.Cluster)
 	}

@@ -56,6 +56,13 @@ func clusterFlags(cmd *cobra.Command) func() (*admin.Client, error) {
 			return nil, err
 		}
 		config := admin.Config{NameServers: addresses, Cluster: *cluster}
+		told := map[string]bool{}
+		config.LeftOut = func(name string) {
+			if !told[name] && cmd.Parent().Name() != "migrate" {
+				told[name] = true
+				cmd.PrintErrf("%s runs RocketMQ, and is left out: mqadmin shows what it holds.\n", printable(name))
+			}
+		}
 		if me, err := user.Current(); err == nil {
 			host, _ := os.Hostname()
 			config.Operator = me.Username + "@" + host

@@ -12,6 +12,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/internal/migrate"
+	"github.com/escrowmq/escrowmq/internal/moment"
 )
 
 func newMigrateCommand() *cobra.Command {
@@ -178,7 +179,7 @@ func holdingTable(holdings []migrate.Holding) *table {
 	for _, h := range holdings {
 		lastDue := ""
 		if !h.LastDue.IsZero() {
-			lastDue = formatTime(h.LastDue.UnixMilli())
+			lastDue = moment.Format(h.LastDue.UnixMilli())
 		}
 		t.add(h.Kind, h.Count, h.Topic, h.Group, lastDue, whatEnds[h.Kind])
 	}

@@ -65,7 +65,7 @@ func (c *console) act(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
 	defer cancel()
 	next := r.URL.RequestURI()
-	if done, err := a.do(ctx, c.clientFor(r), r.PostForm); err != nil {
+	if done, err := a.do(ctx, c.clientFor(r, nil), r.PostForm); err != nil {
 		leaveNotice(w, notice{Failed: true, Text: err.Error()})
 	} else {
 		leaveNotice(w, notice{Text: done})

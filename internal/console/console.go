@@ -55,10 +55,10 @@ func (c *console) guard(next http.Handler) http.Handler {
 }
 
 // clientFor returns a client that acts in the name of whoever is at the browser.
-func (c *console) clientFor(r *http.Request) *admin.Client {
+func (c *console) clientFor(r *http.Request, leftOut func(brokerName string)) *admin.Client {
 	config := c.config
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	config.Operator = "console@" + host
+	config.Operator, config.LeftOut = "console@"+host, leftOut
 	client, _ := admin.New(config) // The settings are those of a client that exists.
 	return client
 }

@@ -40,6 +40,7 @@ type view struct {
 	Version       string
 	Notice        notice
 	Failure       string
+	LeftOut       map[string]bool // the broker groups that run RocketMQ
 	Data          any
 	Before, After string // the links to the pages of a list on either side
 }
@@ -79,9 +80,10 @@ func (c *console) show(p page) http.HandlerFunc {
 	})
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := &view{
-			Request: r, client: c.clientFor(r), Page: p, Pages: pages, Notice: takeNotice(w, r),
+			Request: r, LeftOut: map[string]bool{}, Page: p, Pages: pages, Notice: takeNotice(w, r),
 			Cluster: c.config.Cluster, Zone: time.Now().Format("MST"), Version: version.Number,
 		}
+		v.client = c.clientFor(r, func(name string) { v.LeftOut[name] = true })
 		status := http.StatusOK
 		if err := p.load(v); err != nil {
 			if v.Failure, status = err.Error(), http.StatusBadGateway; errors.Is(err, admin.ErrNoTopic) || errors.Is(err, admin.ErrNoGroup) {
