@@ -111,6 +111,13 @@ func (x *Index) Skip(n int64) {
 	}
 }
 
+// HasGaps reports whether any offsets have ever been skipped.
+func (x *Index) HasGaps() bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.skipped > 0
+}
+
 // Code is the index's part of a checkpoint, which must directly follow Seal: where each queue ends.
 func (x *Index) Code(c *codec.Codec) {
 	codec.Int(c, &x.skipped)

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/escrowmq/escrowmq/commitlog"
@@ -40,9 +39,7 @@ func (s *State) Apply(e commitlog.Entry) (*Effects, error) {
 	if header.NewSegment {
 		s.seal()
 		s.queues.Skip(header.Gap)
-		if s.end += header.Gap; header.Gap > 0 {
-			s.retained.leastGap = min(cmp.Or(s.retained.leastGap, header.Gap), header.Gap)
-		}
+		s.end += header.Gap
 		s.retained.spans = append(s.retained.spans, span{base: s.end, gap: header.Gap, reach: s.end})
 		s.nearFrom.Store(s.retained.nearFrom())
 	}

@@ -27,13 +27,30 @@ func (s *State) Entries(queue consumequeue.ID, offset int64, limit int, buffer [
 
 // Count returns how many messages a queue has from one offset up to another. Offsets that a recovery skipped do not count.
 func (s *State) Count(queue consumequeue.ID, from, to int64) int64 {
-	s.mu.RLock()
-	leastGap := s.retained.leastGap
-	s.mu.RUnlock()
-	if leastGap == 0 || to-from < leastGap {
+	if from >= to || !s.queues.HasGaps() {
 		return max(0, to-from)
 	}
-	return s.queues.Count(queue, from, to)
+	beyond := s.countFrom(queue, to) // First, so that what arrives meanwhile cannot make it negative.
+	return max(0, s.countFrom(queue, from)-beyond)
+}
+
+func (s *State) countFrom(queue consumequeue.ID, offset int64) int64 {
+	first, entries, err := s.Entries(queue, offset, 1, nil)
+	if err != nil { // The index is being mended.
+		first, entries = offset, make([]consumequeue.Entry, 1)
+	}
+	if len(entries) == 0 {
+		return 0
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	count := s.queues.End(queue) - first
+	for _, span := range s.retained.spans {
+		if span.base > entries[0].Position {
+			count -= span.gap
+		}
+	}
+	return count
 }
 
 // OffsetAt returns the offset of the first message that entered a queue at or after a time, or the queue's end.

@@ -20,10 +20,9 @@ const nearSegments = 4
 
 // retained is the part of the log that the queues still cover.
 type retained struct {
-	spans    []span  // one for each segment, oldest first; the last is open
-	oldest   []int64 // by queue: the first offset that is left, if any have gone
-	keep     int64   // the earliest position that anything pointed to at the last Trim
-	leastGap int64   // the fewest offsets that were ever skipped at once, or 0
+	spans  []span  // one for each segment, oldest first; the last is open
+	oldest []int64 // by queue: the first offset that is left, if any have gone
+	keep   int64   // the earliest position that anything pointed to at the last Trim
 }
 
 // span is what retention needs to know of a segment.
@@ -69,7 +68,6 @@ func (r *retained) code(c *codec.Codec) {
 	})
 	codec.Ints(c, &r.oldest)
 	codec.Int(c, &r.keep)
-	codec.Int(c, &r.leastGap)
 }
 
 // noteMessage and noteEntry allow for a clock that goes back.

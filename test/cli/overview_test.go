@@ -81,8 +81,9 @@ func TestOffsetsThatACrashSkipsAreNoLag(t *testing.T) {
 	if offset := wire.Dial(t, hasty.server.BrokerAddr).Send(order("o-2")).QueueOffset; offset < 1000 {
 		t.Fatalf("nothing was skipped before %d", offset)
 	}
-	if groups := decoded[[]admin.GroupSummary](c, "group", "list"); groups[0].Lag != 2 || len(decoded[[]admin.Message](c, "message", "list", topic)) != 2 {
-		t.Errorf("got %+v", groups)
+	groups, listed := decoded[[]admin.GroupSummary](c, "group", "list"), decoded[[]admin.Message](c, "message", "list", topic)
+	if groups[0].Lag != 2 || len(listed) != 2 {
+		t.Errorf("got %+v and %+v", groups, listed)
 	}
 }
 
