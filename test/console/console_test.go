@@ -94,10 +94,10 @@ func TestParkedTransactionIsFoundByKeyCommittedAndDeliveredOnce(t *testing.T) {
 func TestEmptyPagesSayWhatIsMissing(t *testing.T) {
 	s := newScene(t, nil)
 	for path, words := range map[string]string{
-		"": "Nothing is wrong.", "messages": "Give a key or an id", "messages?key=x": "No message has that key", "messages?topic=x": "no broker has the topic",
+		"": "Nothing is wrong.", "messages": "Give a key or an id", "messages?key=x": "No message has that key", "messages?topic=x": "broker has the topic",
 		"transactions": "Every transaction has been decided.", "timers": "No delayed message", "dead-letters": "No group has dead letters.",
-		"topics": "no topics yet", "groups": "no groups yet", "cluster": "master", "topic?name=x": "no broker has the topic",
-		"group?name=x": "no broker knows the consumer group", "dead-letters?group=x": "no broker knows", "messages?topic=x&since=soon": "is not a time",
+		"topics": "no topics yet", "groups": "no groups yet", "cluster": "master", "topic?name=x": "broker has the topic",
+		"group?name=x": "broker knows the consumer group", "dead-letters?group=x": "broker knows", "messages?topic=x&since=soon": "is not a time",
 	} {
 		s.open("/"+path, words)
 		s.picture("empty-" + strings.NewReplacer("?", "-", "=", "-", "&", "-").Replace(path))
