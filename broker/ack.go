@@ -50,7 +50,7 @@ func (b *Broker) ackBatch(r request) error {
 	)
 	for _, a := range body.Acks {
 		q, err := b.findQueue(topic.Queue{Topic: a.Topic, ID: a.QueueID})
-		if err = cmp.Or(err, b.checkExists(q), protocol.CheckConsumerGroup(a.Group)); err != nil {
+		if err = cmp.Or(r.account.CheckReader(a.Group, a.Topic), err, b.checkExists(q), protocol.CheckConsumerGroup(a.Group)); err != nil {
 			return err
 		}
 		offsets := a.Offsets(room + 1)

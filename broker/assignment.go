@@ -31,6 +31,9 @@ func (b *Broker) assign(r request) error {
 	if err := protocol.DecodeBody(r.Command, &query); err != nil {
 		return err
 	}
+	if err := r.account.CheckReader(query.Group, query.Topic); err != nil {
+		return err
+	}
 	to := r.to
 	b.onceSettled(func() {
 		go func() {

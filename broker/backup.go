@@ -15,6 +15,9 @@ func (b *Broker) backup(r request) error {
 	if err := protocol.DecodeBody(r.Command, &body); err != nil {
 		return err
 	}
+	if body.Part == nil {
+		b.guard.Audit("back up", r.account, r.who, r.Command)
+	}
 	c := r.caller
 	b.later(c, func() error {
 		if body.Part != nil {

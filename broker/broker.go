@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/metrics"
@@ -36,6 +37,7 @@ type Broker struct {
 	now       func() time.Time
 	log       *slog.Logger
 	hooks     Hooks
+	guard     *auth.Guard
 	metrics   *metrics.Broker
 	storeHost netip.AddrPort
 	stamp     message.Properties // what is added to every message
@@ -71,7 +73,7 @@ type Broker struct {
 
 func newBroker(n *node, isMaster bool) *Broker {
 	b := &Broker{
-		config: n.Config, now: n.Now, log: n.Log, hooks: n.Hooks, metrics: n.Metrics, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
+		config: n.Config, now: n.Now, log: n.Log, hooks: n.Hooks, guard: n.Guard, metrics: n.Metrics, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
 		replica: n.replica, state: n.state, registrar: n.registrar, isMaster: isMaster,
 		timerAdded: make(nudge, 1), handoffAdded: make(nudge, 1),
 	}
@@ -80,7 +82,7 @@ func newBroker(n *node, isMaster bool) *Broker {
 	}
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
 	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
-	b.checks.start(b.config, b.state)
+	b.checks.start(b.config, b.state, b.mayCheckWith)
 	b.offsets.start(b.state)
 	b.leases.start(b.state.Leases())
 	b.rates.turn()

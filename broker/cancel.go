@@ -3,6 +3,7 @@ package broker
 import (
 	"slices"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -107,6 +108,9 @@ func (b *Broker) cancelByMessage(c caller, send *protocol.SendRequest, t traits)
 func (b *Broker) cancelTimers(r request) error {
 	var query protocol.TimerQuery
 	if err := protocol.DecodeBody(r.Command, &query); err != nil {
+		return err
+	}
+	if err := r.account.CheckTopic(query.Topic, auth.Publish); err != nil {
 		return err
 	}
 	refs, err := b.timersNamed(query.Topic, query.Key)

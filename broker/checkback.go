@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -26,9 +27,9 @@ type checks struct {
 	schedule *txn.Schedule
 }
 
-func (c *checks) start(settings config.Broker, s *state.State) {
+func (c *checks) start(settings config.Broker, s *state.State, mayAsk func(txn.ProducerID, consumequeue.ID) bool) {
 	c.nudge = make(nudge, 1)
-	c.schedule = txn.NewSchedule(txn.Policy{IntervalMillis: settings.CheckInterval.Milliseconds(), MaxChecks: settings.MaxChecks})
+	c.schedule = txn.NewSchedule(txn.Policy{IntervalMillis: settings.CheckInterval.Milliseconds(), MaxChecks: settings.MaxChecks, MayAsk: mayAsk})
 	for id, half := range s.Halves {
 		c.schedule.Track(id, half)
 	}

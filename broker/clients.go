@@ -20,7 +20,10 @@ func (b *Broker) heartbeat(r request) error {
 	// One client's groups share a heartbeat, so a bad name must not cost the others theirs.
 	var refusal error
 	beat.Consumers = slices.DeleteFunc(beat.Consumers, func(c protocol.Consumer) bool {
-		err := b.prepareGroup(c)
+		err := checkConsumer(r.account, c)
+		if err == nil {
+			err = b.prepareGroup(c)
+		}
 		if err != nil {
 			b.log.Warn("refused a consumer", "client", r.from.Address, "error", err)
 			refusal = err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -14,30 +15,42 @@ import (
 const orderTimeout = 5 * time.Second
 
 // nodeRules are the requests that are about one broker, and so are never forwarded.
-// Each may change the status that it is answered with.
-var nodeRules = map[int32]func(*node, protocol.MemberChange, *protocol.BrokerStatus) error{
-	protocol.GetBrokerStatus: func(*node, protocol.MemberChange, *protocol.BrokerStatus) error { return nil },
-	protocol.Switchover:      (*node).orderSwitchover,
-	protocol.Promote:         (*node).orderPromotion,
-	protocol.RemoveSlave:     (*node).orderRemoval,
+// All are for administrators.
+var nodeRules = map[int32]nodeRule{
+	protocol.GetBrokerStatus: {do: func(*node, protocol.MemberChange, *protocol.BrokerStatus) error { return nil }},
+	protocol.Switchover:      {do: (*node).orderSwitchover, action: "switch over"},
+	protocol.Promote:         {do: (*node).orderPromotion, action: "promote"},
+	protocol.RemoveSlave:     {do: (*node).orderRemoval, action: "remove a slave"},
+}
+
+type nodeRule struct {
+	do     func(*node, protocol.MemberChange, *protocol.BrokerStatus) error // may change the status that it is answered with
+	action string
 }
 
 // takeOrder has the supervising goroutine carry out a request, so that orders never overlap.
-func (n *node) takeOrder(request *remoting.Command, to remoting.Responder) {
+func (n *node) takeOrder(who auth.Caller, request *remoting.Command, to remoting.Responder) {
 	var change protocol.MemberChange
-	if len(request.Body) > 0 {
-		if err := protocol.DecodeBody(request, &change); err != nil {
-			protocol.Refuse(to, err)
-			return
-		}
+	account := n.Guard.Lookup(who, request.Fields.Get(auth.FieldAccessKey))
+	err := account.CheckAdmin()
+	if err != nil {
+		n.Guard.NoteRefusal(who, request, err)
+	} else if len(request.Body) > 0 {
+		err = protocol.DecodeBody(request, &change)
+	}
+	if err != nil {
+		protocol.Refuse(to, err)
+		return
+	}
+	if action := nodeRules[request.Code].action; action != "" && !change.DryRun {
+		n.Guard.Audit(action, account, who, request)
 	}
 	order := func(code int32) {
 		status, err := n.status()
 		if err == nil {
-			err = nodeRules[code](n, change, &status)
+			err = nodeRules[code].do(n, change, &status)
 		}
 		if err == nil && !change.DryRun && code != protocol.GetBrokerStatus {
-			n.Log.Info("the group was changed by an operator", "code", code, "change", string(protocol.EncodeBody(change)))
 			n.followStatus()
 			status, err = n.status()
 		}
@@ -135,6 +148,7 @@ func (b *Broker) drain(r request) error {
 		return err
 	}
 	if asked.Draining != nil {
+		b.guard.Audit("drain", r.account, r.who, r.Command)
 		if err := b.replica.Write(replica.Synced, &record.Drain{Draining: *asked.Draining}); err != nil {
 			return unwritten(err)
 		}

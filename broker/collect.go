@@ -39,6 +39,11 @@ func (b *Broker) collect(r *reader, p *pull, q queue, s *selector) error {
 		}
 		for i, m := range r.Messages(r.picked) {
 			e, offset := r.picked[i], r.offsets[i]
+			if m.Redelivery.Group != "" {
+				if err := checkStored(p.account, m); err != nil {
+					return err
+				}
+			}
 			if v := s.judge(m); v == deliver {
 				if len(r.wire) > p.maxBytes { // Bodies can grow in another codec.
 					return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/dedup"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -25,6 +26,7 @@ const (
 
 // draft is the memory in which a send becomes records.
 type draft struct {
+	account *auth.Account
 	from    *session.Session
 	send    protocol.SendRequest
 	topic   *topic.Topic
@@ -101,6 +103,10 @@ func (b *Broker) addHolds(d *draft, t *traits) error {
 		r.ExpiresAt = max(r.StoredAt, r.Due) + expiry
 	}
 	if group, isRetry := strings.CutPrefix(r.Topic, protocol.RetryPrefix); isRetry && group != "" && !t.half {
+		// It says itself which topic it is from. One that its group may not read would hold up the retries behind it.
+		if err := d.account.CheckTopic(cmp.Or(r.Properties.Get(message.PropertyRetryTopic), r.Topic), auth.Subscribe); err != nil {
+			return err
+		}
 		return b.admitRetry(r, d.from, group, d.send.MaxRetries)
 	}
 	return nil

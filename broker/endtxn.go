@@ -2,7 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -23,7 +22,7 @@ func (b *Broker) endTransaction(r request) error {
 		return err
 	}
 	caller := r.caller
-	return b.decide(caller, group, []protocol.Decision{d}, func(refusals []error) { b.answer(caller, errors.Join(refusals...)) })
+	return b.decide(caller, group, []protocol.Decision{d}, func(refusals []error) { b.answer(caller, cmp.Or(refusals...)) })
 }
 
 // decideMany is the SDK's endTransaction.
@@ -51,13 +50,18 @@ type loggedDecision struct {
 // decide logs decisions, and gives answer a refusal or nil for each, or nothing if none was refused.
 func (b *Broker) decide(c caller, group string, decisions []protocol.Decision, answer func(refusals []error)) error {
 	records, logged := make([]byte, 0, 64*len(decisions)), make([]loggedDecision, 0, len(decisions))
-	by, submitted := b.actor(c), 0
+	by, submitted, refusals := b.actor(c), 0, []error(nil)
 	for i, asked := range decisions {
 		d := record.Decision{
 			Half: asked.Position, Identity: txn.Identity(group, asked.MessageID), Commit: asked.Verdict == protocol.TransactionCommit, By: by,
 		}
 		if !d.Commit && asked.Verdict != protocol.TransactionRollback && asked.Verdict != protocol.TransactionUnknown {
 			return protocol.Errorf(protocol.BadParameter, "commitOrRollback is %d, but must be 8 (commit), 12 (rollback) or 0 (unknown)", asked.Verdict)
+		}
+		if err := b.checkDecider(c.account, d.Half); err != nil {
+			refusals = append(refusals, make([]error, len(decisions)-len(refusals))...)
+			refusals[i] = err
+			continue
 		}
 		if asked.AnswersCheck {
 			d.GraceEnd = by.At + b.config.RollbackGrace.Milliseconds()
@@ -73,7 +77,7 @@ func (b *Broker) decide(c caller, group string, decisions []protocol.Decision, a
 		logged = append(logged, loggedDecision{Decision: d, asked: i, end: submitted})
 	}
 	if len(logged) == 0 {
-		answer(nil)
+		answer(refusals)
 		return nil
 	}
 
@@ -90,11 +94,11 @@ func (b *Broker) decide(c caller, group string, decisions []protocol.Decision, a
 			}
 		}
 		if len(doubtful) == 0 {
-			answer(nil)
+			answer(refusals)
 			return
 		}
 		go func() { // A review reads the log, which the writer must not wait for.
-			refusals := make([]error, count)
+			refusals := append(refusals, make([]error, count-len(refusals))...)
 			for _, d := range doubtful {
 				refusals[d.asked] = b.review(c, d.Decision, d.result)
 			}

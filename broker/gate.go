@@ -1,8 +1,7 @@
 package broker
 
 import (
-	"strings"
-
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/forward"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -18,9 +17,11 @@ type request struct {
 
 // caller is what is needed to answer a request, and may be kept.
 type caller struct {
-	from *session.Session
-	to   remoting.Responder
-	code int32
+	from    *session.Session
+	to      remoting.Responder
+	code    int32
+	account *auth.Account
+	who     auth.Caller
 	// operator names the person behind the request, if it has one.
 	operator string
 	// misreadsRefusals means that it takes any answer for success.
@@ -31,7 +32,7 @@ var errStopping = protocol.Errorf(protocol.Unavailable, "the broker is stopping"
 
 // treat tells the switchboard what it must know of a request.
 func (n *node) treat(request *remoting.Command) forward.Treatment {
-	if nodeRules[request.Code] != nil {
+	if _, isOrder := nodeRules[request.Code]; isOrder {
 		return forward.Treatment{Here: n.takeOrder}
 	}
 	rule := rules[request.Code]
@@ -44,11 +45,12 @@ func (n *node) treat(request *remoting.Command) forward.Treatment {
 
 // Attach implements forward.Local.
 func (b *Broker) Attach(conn *remoting.Conn, origin forward.Origin) (remoting.Handler, func()) {
-	from := b.sessions.Open(conn, origin.Client, origin.Via)
+	from := b.sessions.Open(conn, origin.Address, origin.Via)
+	from.SetAccount(b.guard.Lookup(origin.Caller, origin.AccessKey))
 	for _, group := range origin.Producers {
 		b.sessions.JoinProducers(from, group)
 	}
-	handle := func(command *remoting.Command) { b.gate(from, command) }
+	handle := func(command *remoting.Command) { b.gate(from, origin.Caller, command) }
 	return handle, func() {
 		b.sessions.Close(from)
 		b.held.forget(from)
@@ -58,35 +60,44 @@ func (b *Broker) Attach(conn *remoting.Conn, origin forward.Origin) (remoting.Ha
 	}
 }
 
-// gate is the one way in for every request.
-func (b *Broker) gate(from *session.Session, command *remoting.Command) {
+// gate is the one way in for every request. The switchboard has checked its signature.
+func (b *Broker) gate(from *session.Session, who auth.Caller, command *remoting.Command) {
 	rule, known := rules[command.Code]
 	r := request{command, caller{
-		from: from, to: from.Responder(command), code: command.Code, operator: operatorOf(command),
+		from: from, to: from.Responder(command), code: command.Code, who: who,
+		account:          b.guard.Lookup(who, command.Fields.Get(auth.FieldAccessKey)),
 		misreadsRefusals: rule.goMisreadsRefusals && command.FromStockGo(),
 	}}
 	if rule.goNeverReads && r.FromStockGo() {
 		r.to = remoting.Responder{}
 	}
 
-	var err error
+	if !known {
+		b.answer(r.caller, protocol.ErrUnsupported(r.Code))
+		return
+	}
+	err := rule.need.check(r.account, command)
+	if err == nil {
+		from.SetAccount(r.account)
+		r.operator = operatorOf(r.account, command, rule.action != "" && !rule.alsoForClients)
+	}
 	switch {
-	case !known:
-		err = protocol.ErrUnsupported(r.Code)
+	case err != nil:
 	case b.stopping.Load() && !rule.whileStopping:
 		err = errStopping
 	case !b.isMaster && !rule.withoutMaster:
 		err = unwritten(replica.ErrNotMaster)
 	default:
+		if rule.action != "" && r.operator != "" {
+			b.guard.Audit(rule.action, r.account, who, command)
+		}
 		err = rule.handle(b, r)
 	}
-	if err != nil {
-		b.answer(r.caller, err)
+	if err == nil {
+		return
 	}
-}
-
-func operatorOf(command *remoting.Command) string {
-	const maxBytes = 100
-	name := command.Fields.Get(protocol.OperatorField)
-	return strings.Clone(name[:min(len(name), maxBytes)])
+	if protocol.AsRefusal(err).Code == protocol.NoPermission && !r.account.IsAdmin() {
+		b.guard.NoteRefusal(who, command, err)
+	}
+	b.answer(r.caller, err)
 }

@@ -102,12 +102,11 @@ func (b *Broker) releaseGroup(r request) error {
 	return b.writeAndAnswer(r, &record.Release{Group: ref.Group, Topic: ref.Topic})
 }
 
-// writeAndAnswer stores an operator's change, and logs that it was made.
+// writeAndAnswer stores an operator's change.
 func (b *Broker) writeAndAnswer(r request, change record.Record) error {
 	if err := b.replica.Write(replica.Synced, change); err != nil {
 		return unwritten(err)
 	}
-	b.log.Info("settings changed", "code", r.Code, "change", string(protocol.EncodeBody(change)), "client", r.from.Address)
 	succeed(r.to)
 	return nil
 }

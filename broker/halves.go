@@ -3,6 +3,7 @@ package broker
 import (
 	"slices"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -57,7 +58,9 @@ func (b *Broker) listHalves(r request) error {
 	r.Command = r.Clone()
 	b.replica.Submit(nil, replica.Prompt, func(_ []state.Outcome, err error) {
 		if err = unwritten(err); err == nil {
-			err = answerLater(b, r, b.readHalves)
+			err = answerLater(b, r, func(reader *reader, query protocol.HalfQuery) (protocol.HalfPage, error) {
+				return b.readHalves(reader, r.account, query)
+			})
 		}
 		if err != nil {
 			b.answer(r.caller, err)
@@ -66,7 +69,19 @@ func (b *Broker) listHalves(r request) error {
 	return nil
 }
 
-func (b *Broker) readHalves(reader *reader, query protocol.HalfQuery) (list protocol.HalfPage, err error) {
+// checkHalfQuery lets others than administrators ask only about all of a group's halves.
+func checkHalfQuery(a *auth.Account, query protocol.HalfQuery) error {
+	if query.Group == "" || query.Key != "" {
+		return a.CheckAdmin()
+	}
+	return nil
+}
+
+// readHalves refuses rather than leave out a half, since sqltx takes one that is not listed for decided.
+func (b *Broker) readHalves(reader *reader, a *auth.Account, query protocol.HalfQuery) (list protocol.HalfPage, err error) {
+	if err := checkHalfQuery(a, query); err != nil {
+		return list, err
+	}
 	ids, err := b.openHalves(query)
 	var p page
 	for _, id := range ids {
@@ -80,6 +95,9 @@ func (b *Broker) readHalves(reader *reader, query protocol.HalfQuery) (list prot
 			continue
 		}
 		m, err := reader.Held(half.Message)
+		if err == nil {
+			err = a.CheckStored(m.Topic, auth.Publish)
+		}
 		if err != nil {
 			return list, err
 		}

@@ -103,8 +103,8 @@ func (b *Broker) handOff(ctx context.Context, group string, item held.Item) erro
 		}
 	}
 	// The Go client reports an orderly consumer's failure as a success.
-	takers = slices.DeleteFunc(takers, func(m *session.Member) bool {
-		return m.Type != protocol.ConsumePush || m.Model == protocol.Broadcasting || b.leases.isOrderly(group)
+	takers = slices.DeleteFunc(takers, func(t *session.Member) bool {
+		return t.Type != protocol.ConsumePush || t.Model == protocol.Broadcasting || b.leases.isOrderly(group) || checkStored(t.Session.Account(), m) != nil
 	})
 
 	next, done := b.copyShelved(m, item.ID), &record.Unshelve{Group: group, ID: item.ID}

@@ -51,7 +51,7 @@ func (n *node) open(ctx context.Context, why *replica.Outcast) (err error) {
 func (n *node) join(ctx context.Context, why replica.Outcast, unopened error) error {
 	application := replica.NewApplication(n.replicaConfig(false), why)
 	for lastLogged := ""; ctx.Err() == nil; {
-		list, err := nameserver.ListBrokers(ctx, n.Config.NameServers, n.Config.Name)
+		list, err := nameserver.ListBrokers(ctx, n.Guard.Dialer(), n.Config.NameServers, n.Config.Name)
 		others := slices.DeleteFunc(list.Brokers, func(b protocol.ListedBroker) bool {
 			return b.Address == n.self.Address || b.ID == n.self.BrokerID && !b.Live
 		})

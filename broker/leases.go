@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/replica"
@@ -53,6 +54,13 @@ func (b *Broker) leasesIn(r request) (body protocol.LeaseBody, asked []record.Le
 	}
 	if body.ClientID == "" || len(body.ClientID) > maxClientIDBytes {
 		return body, nil, protocol.Errorf(protocol.BadParameter, "the clientId must have 1 to %d bytes", maxClientIDBytes)
+	}
+	err = r.account.CheckGroup(body.Group)
+	for _, ref := range body.Queues {
+		err = cmp.Or(err, r.account.CheckTopic(ref.Topic, auth.Subscribe))
+	}
+	if err != nil {
+		return body, nil, err
 	}
 	body.Queues = slices.DeleteFunc(body.Queues, func(ref protocol.QueueRef) bool {
 		_, err := b.findQueue(topic.Queue{Topic: ref.Topic, ID: ref.ID})

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/escrowmq/escrowmq/commitlog"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -75,7 +76,7 @@ func (b *Broker) withFound(c caller, recipient *session.Session, find finder, us
 		defer b.readers.Put(reader)
 		found, err := find(reader)
 		if reader.wire = reader.wire[:0]; err == nil {
-			err = b.readFound(reader, recipient, found)
+			err = b.readFound(reader, c.account, recipient, found)
 		}
 		switch {
 		case errors.Is(err, state.ErrNoMessage) || errors.Is(err, commitlog.ErrExpired) || err == nil && len(found) == 0:
@@ -88,9 +89,12 @@ func (b *Broker) withFound(c caller, recipient *session.Session, find finder, us
 	})
 }
 
-func (b *Broker) readFound(reader *reader, to *session.Session, found []state.Queued) error {
+func (b *Broker) readFound(reader *reader, asker *auth.Account, to *session.Session, found []state.Queued) error {
 	for _, q := range found {
 		m, err := reader.Message(q.Body, q.Size)
+		if err == nil {
+			err = checkStored(asker, m)
+		}
 		if err != nil {
 			return err
 		}

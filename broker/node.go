@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/forward"
 	"github.com/escrowmq/escrowmq/internal/metrics"
@@ -27,6 +28,7 @@ type Options struct {
 	Config config.Broker // with no port 0
 	// Alone says that the NameServer is in this process, so that an empty store need not ask it before founding a group.
 	Alone bool
+	Guard *auth.Guard
 	Disk  vfs.FS
 	Now   func() time.Time
 	Log   *slog.Logger
@@ -106,7 +108,7 @@ func newNode(options Options) (n *node, err error) {
 		return nil, fmt.Errorf("brokerIP1 and brokerGroupAddress must be IPv4 addresses, or names that have one: %w", err)
 	}
 	n.storeHost = netip.AddrPortFrom(host.AddrPort().Addr().Unmap(), uint16(host.Port))
-	if n.peers, err = peer.NewClient(n.group()); err != nil {
+	if n.peers, err = peer.NewClient(n.group(), n.Guard); err != nil {
 		return nil, err
 	}
 	// Nothing is sent before the replica runs.
@@ -128,8 +130,8 @@ func (n *node) run(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("haListenPort: %w", err), clients.Close(), n.replica.Close())
 	}
-	n.state, n.board = n.replica.State(), forward.New(n.self.Address, n.treat)
-	n.registrar = nameserver.NewRegistrar(n.Config.NameServers, n.info(), n.state, n.hearOfGroup, n.Log)
+	n.state, n.board = n.replica.State(), forward.New(n.self.Address, n.Guard, n.treat)
+	n.registrar = nameserver.NewRegistrar(n.Guard, n.Config.NameServers, n.info(), n.state, n.hearOfGroup, n.Log)
 	n.replica.Observe(func(effects *state.Effects) {
 		if b := n.broker.Load(); b != nil {
 			b.applied(effects)
@@ -147,10 +149,10 @@ func (n *node) run(ctx context.Context) error {
 		end()
 	})
 	stopPeers := start(func(ctx context.Context) {
-		peerFailure = peer.Serve(ctx, peers, n.group(), peerHandler{n})
+		peerFailure = peer.Serve(ctx, n.Guard.ListenToServers(peers), n.group(), peerHandler{n})
 		end()
 	})
-	stopClients := start(func(ctx context.Context) { remoting.Serve(ctx, clients, n.Log, n.board.Serve) })
+	stopClients := start(func(ctx context.Context) { remoting.Serve(ctx, n.Guard.Listen(clients), n.Log, n.board.Serve) })
 	unregister := start(n.registrar.Run)
 
 	// A master that was replaced while it was away hears so from the NameServers, before it serves anybody.

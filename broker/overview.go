@@ -7,13 +7,29 @@ import (
 	"slices"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/topic"
 )
 
 // getOverview answers with the state of the whole broker group. The CLI's lists, the console and the metrics are made from it.
-func (b *Broker) getOverview(r request) error { return answerLater(b, r, b.overview) }
+// Whoever may read a topic is told of its queues, and of nothing else.
+func (b *Broker) getOverview(r request) error {
+	return answerLater(b, r, func(reader *reader, query protocol.OverviewQuery) (protocol.Overview, error) {
+		if r.account.IsAdmin() {
+			return b.overview(reader, query)
+		}
+		if query.Topic == "" {
+			return protocol.Overview{}, r.account.CheckAdmin()
+		}
+		if err := r.account.CheckTopic(query.Topic, auth.Subscribe); err != nil {
+			return protocol.Overview{}, err
+		}
+		all, err := b.overview(reader, query)
+		return protocol.Overview{Time: all.Time, Topics: all.Topics}, err
+	})
+}
 
 func (b *Broker) overview(reader *reader, query protocol.OverviewQuery) (o protocol.Overview, err error) {
 	s := survey{flows: b.rates.flows(), topic: query.Topic, queues: query.Topic != "", ages: query.Ages}

@@ -38,7 +38,7 @@ func (b *Broker) pop(r request) error {
 	name := topic.Queue{Topic: header.Text("topic"), ID: max(header.Int32Or("queueId", protocol.AnyQueue), protocol.AnyQueue)}
 	p := &pop{
 		pull: pull{
-			from: r.from, to: r.to, queue: name, group: header.Text("consumerGroup"),
+			from: r.from, account: r.account, to: r.to, queue: name, group: header.Text("consumerGroup"),
 			own: &protocol.Subscription{
 				Topic: name.Topic, Type: header.OptionalText("expType"), Expression: cmp.Or(header.OptionalText("exp"), "*"),
 			},
@@ -76,7 +76,7 @@ func (b *Broker) servePop(p *pop) error {
 	if err != nil {
 		return err
 	}
-	settings, err := b.admitReader(p.group, q)
+	settings, err := b.admitReader(&p.pull, q)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (b *Broker) publish(r request) error {
 	d := drafts.Get().(*draft)
 	defer drafts.Put(d)
 	sequence := &record.Sequence{Stream: p.Stream, Number: p.Number, Admitted: make([]bool, len(p.Messages))}
-	d.from, d.encoded = r.from, record.Append(d.encoded[:0], sequence)
+	d.account, d.from, d.encoded = r.account, r.from, record.Append(d.encoded[:0], sequence)
 	results, now := make(protocol.Results, len(p.Messages)), b.now().UnixMilli()
 	hasHalves := false
 	for i, m := range p.Messages {
@@ -51,7 +51,7 @@ func (b *Broker) publish(r request) error {
 }
 
 func (b *Broker) draftPublished(d *draft) (err error) {
-	if d.topic, err = b.admit(&d.send); err != nil {
+	if d.topic, err = b.admit(d.account, &d.send); err != nil {
 		return err
 	}
 	t, before := traitsOf(&d.send.Message, d.send.Group), len(d.encoded)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/session"
@@ -20,6 +21,7 @@ const (
 // pull is a request for messages. It belongs to its session's worker or, while it waits, to heldPulls.
 type pull struct {
 	from       *session.Session
+	account    *auth.Account
 	to         remoting.Responder
 	queue      topic.Queue
 	group      string
@@ -52,14 +54,14 @@ func (b *Broker) pull(r request) error {
 	if err != nil {
 		return err
 	}
-	if flags&protocol.PullCommitsOffset != 0 {
+	if flags&protocol.PullCommitsOffset != 0 && !header.Bool(protocol.RepeatedField) {
 		if err := b.setOffset(group, q, commitOffset, false); err != nil {
 			return err
 		}
 	}
 
 	p := &pull{
-		from: r.from, to: r.to, queue: q.name, group: group, asked: offset, next: offset,
+		from: r.from, account: r.account, to: r.to, queue: q.name, group: group, asked: offset, next: offset,
 		maxRecords: atMost(int(maxRecords), b.config.MaxPullRecords), maxBytes: atMost(int(maxBytes), b.config.MaxPullBytes),
 	}
 	if flags&protocol.PullHasFilter != 0 {
@@ -89,14 +91,16 @@ func (p *pull) start(serve func() error) {
 	p.from.Later(p.serve)
 }
 
-// admitReader returns the settings of a group that may read a queue.
-func (b *Broker) admitReader(group string, q queue) (protocol.GroupSettings, error) {
-	settings, _ := b.state.GroupSettings(group)
-	switch {
+// admitReader returns the settings of a group that may read a queue. Its account may have lost the right while it waited.
+func (b *Broker) admitReader(p *pull, q queue) (protocol.GroupSettings, error) {
+	settings, _ := b.state.GroupSettings(p.group)
+	switch err := checkReader(p.account, p.group, q.name.Topic); {
+	case err != nil:
+		return settings, err
 	case q.exists() && q.topic.Perm&protocol.PermRead == 0:
 		return settings, protocol.Errorf(protocol.NoPermission, "the topic %s is not readable on %s", q.name.Topic, b.config.Name)
 	case settings.Paused:
-		return settings, protocol.Errorf(protocol.NoPermission, "the group %s is paused on %s", group, b.config.Name)
+		return settings, protocol.Errorf(protocol.NoPermission, "the group %s is paused on %s", p.group, b.config.Name)
 	default:
 		return settings, nil
 	}
@@ -115,7 +119,7 @@ func (b *Broker) servePull(p *pull) error {
 	wakes := b.held.wakes(p.queue)
 	q, err := b.findQueue(p.queue)
 	if err == nil {
-		_, err = b.admitReader(p.group, q)
+		_, err = b.admitReader(p, q)
 	}
 	if err != nil {
 		return err

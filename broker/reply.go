@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -27,6 +28,9 @@ func (b *Broker) sendReply(r request) error {
 	var send protocol.SendRequest
 	command := r.Clone()
 	if err := send.Decode(command); err != nil {
+		return err
+	}
+	if err := r.account.CheckTopic(send.Topic, auth.Publish); err != nil {
 		return err
 	}
 	requester := send.Properties.Get(message.PropertyReplyTo)
@@ -78,12 +82,15 @@ func (b *Broker) pushReply(ctx context.Context, to *session.Session, send *proto
 // passReplyOn tries the cluster's other broker groups. A responder picks any of
 // them, but a requester is connected only to those that it has sent to.
 func (b *Broker) passReplyOn(ctx context.Context, reply *remoting.Command) (delivered bool) {
-	route, _ := b.registrar.LookUp(ctx, b.config.Cluster) // Without one, there is nobody to ask.
+	route, _ := b.registrar.LookUp(ctx, b.config.Cluster)                                                               // Without one, there is nobody to ask.
+	reply.Fields = slices.DeleteFunc(reply.Fields, func(f remoting.Field) bool { return f.Key == auth.FieldAccessKey }) // This broker vouches for it.
 	reply.Fields, reply.Flags = append(reply.Fields, remoting.Text(passedOnField, b.config.Name)), 0
 	others := slices.DeleteFunc(route.Brokers, func(other protocol.RouteBroker) bool { return other.Name == b.config.Name })
 	taken := make(chan bool, len(others))
 	for _, other := range others { // Side by side, so that one that is silent does not use up the time.
-		go func() { taken <- b.neighbours.call(ctx, other.Addresses[protocol.MasterID], reply) == nil }()
+		go func() {
+			taken <- b.neighbours.call(ctx, b.guard.Dialer(), other.Addresses[protocol.MasterID], reply) == nil
+		}()
 	}
 	for range others {
 		if <-taken {
@@ -98,12 +105,12 @@ type neighbours struct {
 	conns sync.Map // by address
 }
 
-func (n *neighbours) call(ctx context.Context, address string, request *remoting.Command) error {
+func (n *neighbours) call(ctx context.Context, dialer remoting.Dialer, address string, request *remoting.Command) error {
 	kept, _ := n.conns.Load(address)
 	conn, _ := kept.(*remoting.Conn)
 	if conn == nil || !conn.IsOpen() {
 		var err error
-		if conn, err = remoting.Dial(ctx, address); err != nil {
+		if conn, err = dialer.Dial(ctx, address); err != nil {
 			return err
 		}
 		if rival, _ := n.conns.Swap(address, conn); rival != nil {

@@ -32,7 +32,7 @@ func (b *Broker) review(c caller, d record.Decision, result txn.Result) error {
 	}
 	switch {
 	case err != nil || m.Half.Identity != d.Identity:
-		return protocol.Errorf(protocol.IllegalOperation, "no half message with this id and producer group is at position %d", d.Half)
+		return errNoHalf(d.Half)
 	case result == txn.Forgotten:
 		return protocol.Errorf(protocol.IllegalOperation, "the transaction was settled long ago, and nothing has changed")
 	case result == txn.Repeated:
@@ -47,6 +47,10 @@ func (b *Broker) review(c caller, d record.Decision, result txn.Result) error {
 		"keys", m.Properties.Get(message.PropertyKeys), "position", d.Half)
 	b.metrics.ContraryDecisions.Inc()
 	return protocol.Errorf(protocol.IllegalOperation, "the transaction was already %s, so this %s changes nothing", earlier, late)
+}
+
+func errNoHalf(position int64) error {
+	return protocol.Errorf(protocol.IllegalOperation, "no half message with this id and producer group is at position %d", position)
 }
 
 // appendReopening keeps the message of a commit that comes after a final rollback. Its sender's database

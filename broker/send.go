@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -26,9 +27,10 @@ func (b *Broker) send(r request) (err error) {
 	if err := d.send.Decode(r.Command); err != nil {
 		return err
 	}
-	if d.topic, err = b.admit(&d.send); err != nil {
+	if d.topic, err = b.admit(r.account, &d.send); err != nil {
 		return err
 	}
+	d.account = r.account
 	d.from, d.send.BornHost, d.send.StoredAt = r.from, r.from.Address, b.now().UnixMilli()
 
 	// A producer's first heartbeat can be 30 s away, and it may be needed for a check before that.
@@ -61,8 +63,8 @@ func (b *Broker) send(r request) (err error) {
 }
 
 // admit checks a send against its topic, which it creates if need be, and settles its queue.
-func (b *Broker) admit(send *protocol.SendRequest) (t *topic.Topic, err error) {
-	if err := cmp.Or(b.checkBody(send), protocol.CheckProducerGroup(send.Group)); err != nil {
+func (b *Broker) admit(a *auth.Account, send *protocol.SendRequest) (t *topic.Topic, err error) {
+	if err := cmp.Or(a.CheckTopic(send.Topic, auth.Publish), b.checkBody(send), protocol.CheckProducerGroup(send.Group)); err != nil {
 		return nil, err
 	}
 	if t = b.state.Topic(send.Topic); t == nil {

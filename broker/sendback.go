@@ -28,7 +28,11 @@ func (b *Broker) sendBack(r request) error {
 	m, err := reader.Delivered(position)
 	if errors.Is(err, state.ErrNoMessage) || errors.Is(err, commitlog.ErrExpired) {
 		return protocol.Errorf(protocol.NotFound, "cannot take back the message at position %d: %v", position, err)
-	} else if err != nil {
+	}
+	if err == nil {
+		err = checkStored(r.account, m)
+	}
+	if err != nil {
 		return err
 	}
 	c := b.copyDelivery(group, m, position, deliver)

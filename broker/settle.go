@@ -24,7 +24,7 @@ func (b *Broker) settle(r request) error {
 	for i, s := range body.Settlements {
 		q, err := b.findQueue(topic.Queue{Topic: s.Topic, ID: s.QueueID})
 		var change record.Record
-		if err = cmp.Or(err, b.checkExists(q)); err == nil {
+		if err = cmp.Or(r.account.CheckReader(body.Group, s.Topic), err, b.checkExists(q)); err == nil {
 			change, err = b.recordOf(s, record.PopRef{Group: body.Group, Queue: uint32(q.number), At: s.PoppedAt}, body.MaxRetries)
 		}
 		if results[i].Refusal = protocol.AsRefusal(err); err == nil {

@@ -173,6 +173,9 @@ func (t taker) collectLapsed(reader *reader, q queue, r *record.Pop, lapsed []po
 			return nil
 		}
 		m, err := reader.Message(e.Body, e.Size)
+		if err == nil {
+			err = checkStored(t.p.account, m)
+		}
 		if err != nil {
 			return err
 		}

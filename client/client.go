@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"os"
@@ -22,7 +23,9 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
 const (
@@ -32,11 +35,18 @@ const (
 	DefaultCompressFrom = 4096
 )
 
+// Credentials are an account's AccessKey and SecretKey.
+type Credentials = auth.Credentials
+
 // Config says how to reach a cluster.
 type Config struct {
 	// NameServers are host:port addresses, with names or numbers. There must be at least one.
 	// Each may be a list, as NAMESRV_ADDR has it.
 	NameServers []string
+	// Credentials sign each request, for a cluster that has accounts.
+	Credentials Credentials
+	// TLS, if it is set, encrypts each connection. The zero tls.Config checks servers against the system's authorities.
+	TLS *tls.Config
 	// CompressFrom is the length from which a body goes in zlib, if that is shorter. A negative one means never.
 	CompressFrom int
 	// Log is told of failures that no call returns. By default it is slog.Default().
@@ -51,6 +61,7 @@ type Config struct {
 // Client finds a cluster's brokers. It keeps no connections, so it needs no closing.
 type Client struct {
 	config    Config
+	dialer    remoting.Dialer
 	preferred atomic.Int32 // the NameServer that answered last
 	lookups   singleflight.Group
 	routes    sync.Map                          // of *route, by topic
@@ -63,7 +74,10 @@ func New(config Config) (_ *Client, err error) {
 		return nil, err
 	}
 	config.CompressFrom, config.Log = cmp.Or(config.CompressFrom, DefaultCompressFrom), cmp.Or(config.Log, slog.Default())
-	c := &Client{config: config}
+	if err := config.Credentials.Check(); err != nil {
+		return nil, err
+	}
+	c := &Client{config: config, dialer: config.Credentials.Dialer(config.TLS)}
 	c.addresses.Store(&map[string]string{})
 	return c, nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -154,11 +153,13 @@ func (l *link) dial() (*connection, error) {
 	if address == "" {
 		return nil, gaveUp(errNoAddress, lookupErr)
 	}
-	socket, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(l.ctx, "tcp", address)
+	ctx, cancel := context.WithTimeout(l.ctx, dialTimeout)
+	defer cancel()
+	made, err := l.client.dialer.Connect(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	conn := &connection{Conn: remoting.NewConn(socket), address: address}
+	conn := &connection{Conn: made, address: address}
 	l.running.Go(func() { // The calls in flight are given its error.
 		_ = conn.Run(func(request *remoting.Command) { l.serve(l, request, conn.Responder(request)) })
 	})

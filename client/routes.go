@@ -39,7 +39,7 @@ func (c *Client) askNameServers(request *remoting.Command, answer any) error {
 	first, count := int(c.preferred.Load()), len(c.config.NameServers)
 	for i := first; i < first+count; i++ {
 		ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
-		err := protocol.AskOnce(ctx, c.config.NameServers[i%count], request, answer)
+		err := protocol.AskOnce(ctx, c.dialer, c.config.NameServers[i%count], request, answer)
 		if cancel(); err == nil {
 			c.preferred.Store(int32(i % count))
 			return nil

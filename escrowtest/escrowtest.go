@@ -50,7 +50,8 @@ func Start(t testing.TB, settings ...Settings) *Server {
 	t.Helper()
 	s := &Server{t: t, clockSteps: make(chan struct{}, 1), drops: make(chan chan struct{}, 1024)}
 	all := config.Settings{
-		"listenPort": "0", "httpPort": "off", "storePathRootDir": t.TempDir(), "flushDiskType": "ASYNC_FLUSH", "diskReserveBytes": "1048576",
+		"listenPort": "0", "httpPort": "off", "aclEnable": "false",
+		"storePathRootDir": t.TempDir(), "flushDiskType": "ASYNC_FLUSH", "diskReserveBytes": "1048576",
 	}
 	for _, more := range settings {
 		maps.Copy(all, more)

@@ -48,7 +48,7 @@ func (s *Server) DeadLetters(group string) (letters []admin.DeadLetter) {
 	s.t.Helper()
 	for next := (&protocol.DeadLetterQuery{Group: group}); next != nil; {
 		var page protocol.DeadLetterPage
-		s.must(protocol.AskOnce(s.t.Context(), s.broker, remoting.NewRequest(protocol.ListDeadLetters, protocol.EncodeBody(next)), &page))
+		s.must(protocol.AskOnce(s.t.Context(), remoting.Dialer{}, s.broker, remoting.NewRequest(protocol.ListDeadLetters, protocol.EncodeBody(next)), &page))
 		letters, next = append(letters, page.Letters...), page.Next
 	}
 	return letters

@@ -117,7 +117,7 @@ func (s *Server) isDrained(ctx context.Context, group string) error {
 }
 
 func (s *Server) holdings(ctx context.Context) (held protocol.DrainStatus, err error) {
-	err = protocol.AskOnce(ctx, s.broker, remoting.NewRequest(protocol.Drain, []byte("{}")), &held)
+	err = protocol.AskOnce(ctx, remoting.Dialer{}, s.broker, remoting.NewRequest(protocol.Drain, []byte("{}")), &held)
 	return held, err
 }
 

@@ -11,7 +11,7 @@ import (
 
 // ListBrokers returns what all the NameServers that can be reached know of the brokers of a name.
 // It fails if none can be, or if one that can be does not answer.
-func ListBrokers(ctx context.Context, nameServers []string, name string) (all protocol.BrokerList, err error) {
+func ListBrokers(ctx context.Context, dialer remoting.Dialer, nameServers []string, name string) (all protocol.BrokerList, err error) {
 	ctx, cancel := context.WithTimeout(ctx, WarmUp+callTimeout)
 	defer cancel()
 	var (
@@ -22,7 +22,7 @@ func ListBrokers(ctx context.Context, nameServers []string, name string) (all pr
 	for _, address := range nameServers {
 		calls.Go(func() {
 			var list protocol.BrokerList
-			conn, err := remoting.Dial(ctx, address)
+			conn, err := dialer.Dial(ctx, address)
 			if err == nil {
 				defer conn.Close()
 				err = protocol.Ask(ctx, conn, remoting.NewRequest(protocol.ListBrokers, nil, remoting.Text("brokerName", name)), &list)

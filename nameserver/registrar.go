@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -21,6 +22,7 @@ const (
 
 // Registrar keeps one broker registered with every NameServer.
 type Registrar struct {
+	guard  *auth.Guard
 	self   atomic.Pointer[protocol.BrokerInfo]
 	hear   func(protocol.BrokerList)
 	topics Topics
@@ -45,8 +47,10 @@ type link struct {
 }
 
 // NewRegistrar returns a Registrar, which does nothing until Run. hear is given what each NameServer says of the group.
-func NewRegistrar(nameServers []string, self protocol.BrokerInfo, topics Topics, hear func(protocol.BrokerList), log *slog.Logger) *Registrar {
-	r := &Registrar{hear: hear, topics: topics, tried: make(chan error, len(nameServers))}
+func NewRegistrar(guard *auth.Guard, nameServers []string,
+	self protocol.BrokerInfo, topics Topics, hear func(protocol.BrokerList), log *slog.Logger,
+) *Registrar {
+	r := &Registrar{guard: guard, hear: hear, topics: topics, tried: make(chan error, len(nameServers))}
 	r.self.Store(&self)
 	for _, address := range nameServers {
 		r.links = append(r.links, &link{address: address, changed: make(chan struct{}, 1), log: log.With("nameserver", address)})
@@ -166,7 +170,7 @@ func (r *Registrar) keep(ctx context.Context, l *link) {
 func (r *Registrar) connect(ctx context.Context, l *link) (*remoting.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	conn, err := remoting.Dial(ctx, l.address)
+	conn, err := r.guard.Dialer().Dial(ctx, l.address)
 	if err != nil {
 		return nil, err
 	}

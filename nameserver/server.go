@@ -11,6 +11,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -20,6 +21,7 @@ const WarmUp = 3 * redialPause
 
 // Server is a NameServer.
 type Server struct {
+	guard  *auth.Guard
 	log    *slog.Logger
 	table  *table
 	opened context.Context // ends when lookups may be answered
@@ -27,8 +29,8 @@ type Server struct {
 }
 
 // New returns a Server, which makes lookups wait until Open.
-func New(log *slog.Logger) *Server {
-	s := &Server{log: log, table: newTable(log)}
+func New(guard *auth.Guard, log *slog.Logger) *Server {
+	s := &Server{guard: guard, log: log, table: newTable(log)}
 	s.opened, s.open = context.WithCancel(context.Background())
 	return s
 }
@@ -40,57 +42,10 @@ func (s *Server) Open() { s.open() }
 // Serve answers the clients of listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, s.open)
-	remoting.Serve(ctx, listener, s.log, func(conn *remoting.Conn) (remoting.Handler, func()) {
+	remoting.Serve(ctx, s.guard.Listen(listener), s.log, func(conn *remoting.Conn) (remoting.Handler, func()) {
 		handle := func(request *remoting.Command) { s.gate(conn, request) }
 		return handle, func() { s.table.disconnect(conn, nil, time.Now()) }
 	})
-}
-
-// answer is what a request that succeeds is replied to with.
-type answer struct {
-	body   any // nil for none
-	fields remoting.Fields
-}
-
-var handlers = map[int32]func(*Server, *remoting.Conn, *remoting.Command) (answer, error){
-	protocol.GetRoute:         (*Server).getRoute,
-	protocol.ClusterInfo:      (*Server).clusterInfo,
-	protocol.ListTopics:       (*Server).listTopics,
-	protocol.TopicsOfCluster:  (*Server).listTopics,
-	protocol.DeleteRoute:      (*Server).deleteRoute,
-	protocol.StopSends:        (*Server).stopSends,
-	protocol.ResumeSends:      (*Server).resumeSends,
-	protocol.PutValue:         (*Server).putValue,
-	protocol.GetValue:         (*Server).getValue,
-	protocol.DeleteValue:      (*Server).deleteValue,
-	protocol.ListBrokers:      (*Server).listBrokers,
-	protocol.RegisterBroker:   (*Server).register,
-	protocol.UnregisterBroker: (*Server).unregister,
-
-	protocol.StockRegister:      (*Server).registerStock,
-	protocol.StockUnregister:    (*Server).unregisterStock,
-	protocol.StockRegisterTopic: (*Server).registerStockTopic,
-	protocol.StockDataVersion:   (*Server).askForStockTopics,
-	protocol.StockHeartbeat:     (*Server).renewStock,
-	protocol.StockMembers:       (*Server).listStockMembers,
-
-	protocol.FindController: (*Server).noController,
-	protocol.SyncState:      (*Server).noController,
-	protocol.ElectMaster:    (*Server).noController,
-}
-
-// gate is the one way in for every request.
-func (s *Server) gate(conn *remoting.Conn, request *remoting.Command) {
-	handle, responder := handlers[request.Code], conn.Responder(request)
-	if handle == nil {
-		protocol.Refuse(responder, protocol.ErrUnsupported(request.Code))
-	} else if reply, err := handle(s, conn, request); err != nil {
-		protocol.Refuse(responder, err)
-	} else if reply.body == nil {
-		responder.Reply(protocol.Success, "", nil, reply.fields...)
-	} else {
-		responder.Reply(protocol.Success, "", protocol.EncodeBody(reply.body), reply.fields...)
-	}
 }
 
 func (s *Server) getRoute(_ *remoting.Conn, request *remoting.Command) (answer, error) {

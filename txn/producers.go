@@ -27,13 +27,19 @@ func (g *producerGroup) find(id ProducerID) (int, bool) {
 	return slices.BinarySearchFunc(g.producers, id, func(p *producer, id ProducerID) int { return cmp.Compare(p.id, id) })
 }
 
-// choose returns the sender, unless it is gone or silent, and otherwise the next in turn.
-func (g *producerGroup) choose(q *inquiry) *producer {
-	if i, connected := g.find(q.sender); connected && !q.senderSilent {
+// choose returns the sender, unless it is gone or silent, and otherwise the next in turn who may be asked, or nil.
+func (s *Schedule) choose(g *producerGroup, q *inquiry) *producer {
+	mayAsk := func(p *producer) bool { return s.policy.MayAsk == nil || s.policy.MayAsk(p.id, q.queue) }
+	if i, connected := g.find(q.sender); connected && !q.senderSilent && mayAsk(g.producers[i]) {
 		return g.producers[i]
 	}
 	next, _ := g.find(q.lastAsked + 1)
-	return g.producers[next%len(g.producers)]
+	for i := range g.producers {
+		if p := g.producers[(next+i)%len(g.producers)]; mayAsk(p) {
+			return p
+		}
+	}
+	return nil
 }
 
 func (s *Schedule) group(name string) *producerGroup {
@@ -78,11 +84,13 @@ func (s *Schedule) Left(group string, id ProducerID) {
 func (s *Schedule) route(q *inquiry) {
 	s.detach(q)
 	g := s.group(q.group)
-	if len(g.producers) == 0 {
-		q.joinLine(&g.orphans)
+	p := s.choose(g, q)
+	if p == nil {
+		if q.joinLine(&g.orphans); len(g.producers) > 0 { // One of them may be given the right.
+			s.wait(q, s.now+s.policy.IntervalMillis)
+		}
 		return
 	}
-	p := g.choose(q)
 	q.joinLine(&p.line)
 	s.busy[p] = struct{}{}
 }

@@ -3,6 +3,8 @@ package txn
 import (
 	"container/heap"
 	"container/list"
+
+	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 )
 
 const (
@@ -16,6 +18,8 @@ const (
 type Policy struct {
 	IntervalMillis int64 // between two checks of a half; an answer is awaited that long
 	MaxChecks      int   // after that many, a half is parked
+	// MayAsk, if it is set, says whether a producer may be shown a half that is bound for a queue.
+	MayAsk func(ProducerID, consumequeue.ID) bool
 }
 
 // Check is a question to send.
@@ -36,12 +40,14 @@ type Schedule struct {
 	timers    timers
 	groups    map[string]*producerGroup
 	busy      map[*producer]struct{} // those with somebody in line
+	now       int64                  // at the last Due
 }
 
 // inquiry is the state of asking about one half.
 type inquiry struct {
 	half   int64
 	group  string
+	queue  consumequeue.ID
 	checks int
 	parked bool
 
@@ -72,7 +78,7 @@ func (s *Schedule) Track(id int64, half Half) {
 	}
 	q := s.inquiries[id]
 	if q == nil {
-		q = &inquiry{half: id, group: half.Group.Value(), parked: half.Parked, heapIndex: -1}
+		q = &inquiry{half: id, group: half.Group.Value(), queue: half.Queue, parked: half.Parked, heapIndex: -1}
 		s.inquiries[id] = q
 	}
 	q.senderSilent, q.askedAt = false, 0
@@ -124,6 +130,7 @@ func (s *Schedule) Checks(id int64) int {
 
 // Due returns the checks to send now, and the halves to park.
 func (s *Schedule) Due(now int64) (checks []Check, park []int64) {
+	s.now = now
 	for len(s.timers) > 0 && s.timers[0].dueAt <= now {
 		q := s.timers[0]
 		if q.awaiting != nil {

@@ -28,7 +28,7 @@ func (c *Client) Snapshot(ctx context.Context, name string) (*Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	_, err = onEach([]Master{s.master}, func(m Master) (err error) {
-		if s.conn, err = remoting.Dial(ctx, m.Address); err != nil {
+		if s.conn, err = c.dial(ctx, m.Address); err != nil {
 			return err
 		}
 		if err = protocol.Ask(ctx, s.conn, backupRequest(nil), &s.BackupPlan); err != nil {

@@ -11,11 +11,14 @@ package admin
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/escrowmq/escrowmq/client"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -26,12 +29,19 @@ const (
 	DefaultTimeout = 10 * time.Second
 )
 
+// Credentials are an account's AccessKey and SecretKey.
+type Credentials = auth.Credentials
+
 // Config says how to reach a cluster.
 type Config struct {
 	// NameServers are host:port addresses, tried in this order. There must be at least one.
 	NameServers []string
 	// Cluster is the brokers' brokerClusterName. Operations on a topic that exists do not need it.
 	Cluster string
+	// Credentials sign each request, for a cluster that has accounts. Most operations need an administrator's.
+	Credentials Credentials
+	// TLS, if it is set, encrypts each connection. The zero tls.Config checks servers against the system's authorities.
+	TLS *tls.Config
 	// Timeout bounds each request, connecting included. An operation's context bounds them all.
 	Timeout time.Duration
 	// Operator names the person behind each request, for brokers' logs and messages' stories. By default it is "admin".
@@ -41,7 +51,10 @@ type Config struct {
 }
 
 // Client is safe for concurrent use. It keeps no connections or routes, so it needs no closing.
-type Client struct{ config Config }
+type Client struct {
+	config Config
+	dialer remoting.Dialer
+}
 
 // New returns a Client without contacting anything.
 func New(config Config) (*Client, error) {
@@ -51,7 +64,13 @@ func New(config Config) (*Client, error) {
 	config.NameServers = slices.Clone(config.NameServers)
 	config.Cluster, config.Timeout = cmp.Or(config.Cluster, DefaultCluster), cmp.Or(config.Timeout, DefaultTimeout)
 	config.Operator = cmp.Or(config.Operator, "admin")
-	return &Client{config}, nil
+	return &Client{config, config.Credentials.Dialer(config.TLS)}, config.Credentials.Check()
+}
+
+// Beside returns a Client that reaches the cluster as one of the SDK's does.
+func Beside(mq *client.Client) (*Client, error) {
+	config := mq.Config()
+	return New(Config{NameServers: config.NameServers, Credentials: config.Credentials, TLS: config.TLS})
 }
 
 // Config returns the Client's settings, with the defaults filled in.
@@ -60,7 +79,7 @@ func (c *Client) Config() Config { return c.config }
 func (c *Client) dial(ctx context.Context, address string) (*remoting.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	return remoting.Dial(ctx, address)
+	return c.dialer.Dial(ctx, address)
 }
 
 // callOn sends a request that the server may hold for a while, and returns the reply whatever that says.

@@ -39,7 +39,7 @@ func (db *DB) oldestOpenKey(ctx context.Context, limit key) (key, error) {
 	if err != nil {
 		return limit, err
 	}
-	cluster, err := admin.New(admin.Config{NameServers: db.client.Config().NameServers})
+	cluster, err := admin.Beside(db.client)
 	if err != nil {
 		return limit, err
 	}

@@ -16,10 +16,10 @@ const (
 	pollInterval = 20 * time.Millisecond
 )
 
-func dial(ctx context.Context, address string) (*remoting.Conn, error) {
+func (o Options) dial(ctx context.Context, address string) (*remoting.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	return remoting.Dial(ctx, address)
+	return o.Credentials.Dialer(o.TLS).Dial(ctx, address)
 }
 
 func hangUp(conn *remoting.Conn) {

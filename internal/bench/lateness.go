@@ -52,7 +52,7 @@ func (f *timerFlow) run(ctx context.Context, offsets []int64) error {
 	defer end(nil)
 	var conns [2]*remoting.Conn
 	for i := range conns {
-		conn, err := dial(flowing, f.topic.Broker)
+		conn, err := f.topic.dial(flowing, f.topic.Broker)
 		if err != nil {
 			return fmt.Errorf("reach the broker: %w", err)
 		}

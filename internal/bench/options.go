@@ -1,8 +1,11 @@
 package bench
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
+
+	"github.com/escrowmq/escrowmq/internal/auth"
 )
 
 // maxBodyBytes is the longest body that a broker takes by default.
@@ -11,6 +14,8 @@ const maxBodyBytes = 4 << 20
 // Options shape the loads on one topic.
 type Options struct {
 	NameServers []string
+	Credentials auth.Credentials
+	TLS         *tls.Config
 	Topic       string // created if it does not exist, and never removed
 	Queues      int
 	BodyBytes   int

@@ -39,7 +39,7 @@ func (t *Topic) pipelined(newScript func(lane int) script) func(context.Context,
 		conns := make([]*remoting.Conn, t.Connections)
 		for i := range conns {
 			// A measurement may end before the connections are up, and that is no failure.
-			conn, err := dial(context.WithoutCancel(ctx), t.Broker)
+			conn, err := t.dial(context.WithoutCancel(ctx), t.Broker)
 			if err != nil {
 				return fmt.Errorf("reach the broker: %w", err)
 			}

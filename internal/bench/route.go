@@ -12,7 +12,7 @@ import (
 
 // locate returns the master of the first broker group that has the topic, which it creates if need be.
 func locate(ctx context.Context, options Options) (admin.Master, error) {
-	config := admin.Config{NameServers: options.NameServers, Timeout: Patience}
+	config := admin.Config{NameServers: options.NameServers, Credentials: options.Credentials, TLS: options.TLS, Timeout: Patience}
 	master, err := firstMaster(ctx, config, options.Topic)
 	if !errors.Is(err, admin.ErrNoTopic) {
 		return master, err

@@ -34,7 +34,7 @@ func Open(ctx context.Context, options Options) (*Topic, error) {
 		return nil, fmt.Errorf("topic %s exists with %d queues, so it cannot serve %d: choose another topic",
 			options.Topic, master.Queues, options.Queues)
 	}
-	control, err := dial(ctx, master.Address)
+	control, err := options.dial(ctx, master.Address)
 	if err != nil {
 		return nil, fmt.Errorf("reach the broker: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/nameserver"
 )
 
@@ -59,7 +60,8 @@ func probe(ctx context.Context, target string) error {
 	case strings.Contains(target, "://"):
 		return probeURL(ctx, target)
 	case protocol.IsHostAndPort(target):
-		if _, err := nameserver.ListBrokers(ctx, []string{target}, "health-check"); err != nil {
+		_, err := nameserver.ListBrokers(ctx, remoting.Dialer{}, []string{target}, "health-check")
+		if refusal, refused := errors.AsType[*protocol.Error](err); err != nil && (!refused || refusal.Code != protocol.NoPermission) {
 			return fmt.Errorf("%s does not answer as a NameServer: %w", target, err)
 		}
 		return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/nameserver"
 )
 
@@ -17,7 +18,7 @@ func startNameServer(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	routes := nameserver.New(slog.New(slog.DiscardHandler))
+	routes := nameserver.New(new(auth.Guard), slog.New(slog.DiscardHandler))
 	routes.Open()
 	var serving sync.WaitGroup
 	serving.Go(func() { routes.Serve(t.Context(), listener) })

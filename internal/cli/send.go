@@ -64,7 +64,8 @@ func newSendCommand() *cobra.Command {
 
 // sdkFor returns a client of the cluster that an admin client looks after.
 func sdkFor(cluster *admin.Client) (*client.Client, error) {
-	return client.New(client.Config{NameServers: cluster.Config().NameServers})
+	config := cluster.Config()
+	return client.New(client.Config{NameServers: config.NameServers, Credentials: config.Credentials, TLS: config.TLS})
 }
 
 // messageFlags adds the flags that describe a message, and returns the function that gives it.

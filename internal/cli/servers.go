@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime/pprof"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -23,13 +22,11 @@ func newServeCommand() *cobra.Command {
 		if broker.Web.Listener.Port == config.BrokerHTTPPort && !broker.Web.Chosen {
 			broker.Web.Listener.Port = config.ServeHTTPPort
 		}
-		routing := config.Settings{
-			"bindAddress": broker.Listener.Host, "allowAnonymous": strconv.FormatBool(broker.Listener.AllowAnonymous),
-		}
+		routing := config.Settings{}
 		if err := addListen(routing); err != nil {
 			return err
 		}
-		nameServer, err := load(config.LoadNameServer, routing, log)
+		nameServer, err := broker.NameServerBeside(routing)
 		if err != nil {
 			return err
 		}

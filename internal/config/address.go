@@ -22,7 +22,8 @@ type Listener struct {
 	Port           int // 0 picks a free one
 	AllowAnonymous bool
 
-	held chan net.Listener // from FixPort to the next Listen
+	isProtected bool              // by accounts and a cluster secret
+	held        chan net.Listener // from FixPort to the next Listen
 }
 
 func (l *Listener) settings() table {
@@ -33,18 +34,24 @@ func (l *Listener) settings() table {
 	}
 }
 
+// on returns a Listener that lets in the same callers somewhere else.
+func (l Listener) on(host string, port int) Listener {
+	l.Host, l.Port, l.held = host, port, nil
+	return l
+}
+
 // check returns the error that Resolve will, so that it can be reported with the others.
 func (l Listener) check() error {
 	_, err := l.Resolve()
 	return err
 }
 
-// Resolve returns the address to listen on. It refuses any but a loopback one unless AllowAnonymous is set.
+// Resolve returns the address to listen on. It refuses any but a loopback one unless the server is protected, or AllowAnonymous is set.
 func (l Listener) Resolve() (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(l.Host, strconv.Itoa(l.Port)))
-	if err == nil && !address.IP.IsLoopback() && !l.AllowAnonymous {
-		return nil, fmt.Errorf("refusing to listen on %s, where other hosts could connect with no credentials: "+
-			"listen on %s (bindAddress), or set allowAnonymous=true if the network is trusted", address, loopback)
+	if err == nil && !address.IP.IsLoopback() && !l.isProtected && !l.AllowAnonymous {
+		return nil, fmt.Errorf("refusing to listen on %s without accounts and a clusterSecret, since other hosts could then do anything: "+
+			"set up both with 'escrowmq user add NAME --admin', or set allowAnonymous=true if the network is trusted", address)
 	}
 	return address, err
 }

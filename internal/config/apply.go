@@ -95,7 +95,9 @@ func (s setting) read(key, value string) (err error) {
 	} else if value != "" {
 		err = s.parse(value)
 	}
-	if err != nil {
+	if err != nil && secretWord.MatchString(key) {
+		return fmt.Errorf("%s: %w", key, err)
+	} else if err != nil {
 		return fmt.Errorf("%s=%s: %w", key, value, err)
 	}
 	return nil

@@ -43,9 +43,9 @@ func TestVerdicts(t *testing.T) {
 			problems: []string{"mean aclEnable?", "mean aclEnable?", "mean enableDLegerCommitLog?", "mean flushDiskType?", "mean storePathRootDir?"},
 		},
 		"security is not pretended": {
-			file:     []string{"authenticationEnabled=true", "enableAcl=true", "secretKey=hunter2", "sslEnabled=false", "tls.server.keyPassword=hunter2"},
+			file:     []string{"authenticationEnabled=true", "aclFile=/nowhere", "clusterSecret=hunter2", "enableAcl=true", "secretKey=hunter2", "sslEnabled=false", "tls.server.keyPassword=hunter2"},
 			warnings: []string{"sslEnabled"},
-			problems: []string{"no accounts", "enableAcl: ", "secretKey: ", "tls.server.keyPassword: "},
+			problems: []string{"clusterSecret: must", "enableAcl: ", "secretKey: ", "tls.server.keyPassword: ", "accounts are on, but"},
 		},
 		"every problem at once": {
 			file: []string{
@@ -56,7 +56,6 @@ func TestVerdicts(t *testing.T) {
 		},
 		"Windows paths": {
 			file:     []string{`rocketmqHome=C:\users\mq\`, `storePathCommitLog=D:/data/commitlog`, `storePathRootDir=.\store`},
-			warnings: []string{"rocketmqHome"},
 			problems: []string{"no drive letter", `storePathRootDir=.\store: `},
 		},
 		"DLedger":     {file: []string{"enableDLegerCommitLog=true"}, problems: []string{"brokerIds 0, 1, 2"}},
@@ -85,11 +84,11 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestANameServersVerdict(t *testing.T) {
-	listener, warnings, err := LoadNameServer(Settings{
+	n, warnings, err := LoadNameServer(Settings{
 		"listenPort": "9886", "enableControllerInNamesrv": "true", "defaultThreadPoolNums": "4", "brokerName": "orders",
 	})
-	if err != nil || listener.Port != 9886 {
-		t.Errorf("got %v, %v", listener, err)
+	if err != nil || n.Listener.Port != 9886 {
+		t.Errorf("got %v, %v", n, err)
 	}
 	wantLines(t, warnings, []string{"no controller is needed", "internals: defaultThreadPoolNums", "only a broker has: brokerName"})
 

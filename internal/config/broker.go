@@ -25,6 +25,7 @@ type Broker struct {
 	AdvertisedPort int // 0 for the Listener's
 	NameServers    []string
 	Web            Web
+	Security       Security
 
 	ID           int64
 	AsyncSlaves  *bool // nil leaves it as the group has it
@@ -78,7 +79,7 @@ func (b *Broker) settings() table {
 		mostBodyBytes, mostPullBytes = 12 << 20, 3 << 20
 	)
 	segmentBytes := number(&b.SegmentBytes, 4<<10, math.MaxInt32)
-	return merged(b.Listener.settings(), b.Web.settings(), table{
+	return merged(b.Listener.settings(), b.Web.settings(), b.Security.settings(), table{
 		"brokerClusterName":  text(&b.Cluster, checkName),
 		"brokerName":         text(&b.Name, checkName),
 		"namesrvAddr":        list(&b.NameServers, protocol.ParseNameServers),
@@ -131,6 +132,7 @@ func (b *Broker) settings() table {
 func LoadBroker(settings Settings) (b Broker, warnings []string, err error) {
 	b = defaultBroker()
 	v := settings.apply(b.settings())
+	b.Listener.isProtected = b.Security.complete(&v)
 	b.checkReplicas(settings, &v)
 	v.refuse(b.completeStore(settings.get("storePathCommitLog")))
 	v.refuse(b.completeHosts())
@@ -205,6 +207,5 @@ func (b *Broker) completePeers() {
 	if port < 0 {
 		port = min(b.Listener.Port, 1) * (b.Listener.Port + 1) // The next port, or any if that is what listenPort says.
 	}
-	b.PeerListener, b.PeerHost = b.Listener, cmp.Or(b.PeerHost, b.AdvertisedHost)
-	b.PeerListener.Port = port
+	b.PeerListener, b.PeerHost = b.Listener.on(b.Listener.Host, port), cmp.Or(b.PeerHost, b.AdvertisedHost)
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -135,6 +136,19 @@ func either(field *bool, yes, no string) setting {
 			}
 			return no
 		},
+	}
+}
+
+// oneOf takes one of some words in any case, and keeps it in lower case.
+func oneOf(field *string, words ...string) setting {
+	return setting{
+		parse: func(value string) error {
+			if *field = strings.ToLower(value); !slices.Contains(words, *field) {
+				return fmt.Errorf("must be one of %s", strings.Join(words, ", "))
+			}
+			return nil
+		},
+		show: func() string { return *field },
 	}
 }
 

@@ -23,6 +23,7 @@ var allKeys = sync.OnceValue(func() []string {
 // vitalKeys decide who gets in, where data lies and how long it lasts.
 var vitalKeys = []string{
 	"allowAnonymous", "bindAddress", "metricsPromExporterHost",
+	"aclEnable", "aclFile", "authenticationEnabled", "authorizationEnabled", "clusterSecret",
 	"brokerName", "brokerId", "brokerRole", "inSyncReplicas", "minInSyncReplicas",
 	"storePathRootDir", "storePathCommitLog", "flushDiskType",
 	"fileReservedTime", "retentionBytes", "retentionDiscardsUnread",

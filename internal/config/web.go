@@ -62,7 +62,7 @@ func (w *Web) complete(clients Listener, advertisedHost string) {
 	if !w.Chosen && clients.Port != 0 {
 		w.Listener.Port = BrokerHTTPPort
 	}
-	w.Listener.Host, w.Listener.AllowAnonymous = cmp.Or(w.Listener.Host, clients.Host), clients.AllowAnonymous
+	w.Listener = clients.on(cmp.Or(w.Listener.Host, clients.Host), w.Listener.Port)
 	if !slices.Contains(w.Hosts, advertisedHost) {
 		w.Hosts = append(w.Hosts, advertisedHost)
 	}

@@ -2,10 +2,12 @@ package forward
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -23,9 +25,10 @@ var errNoMaster = protocol.Errorf(protocol.Unavailable, "the master of the broke
 
 // link is one client's connection.
 type link struct {
-	board  *Switchboard
-	client *remoting.Conn
-	ended  atomic.Bool
+	board     *Switchboard
+	client    *remoting.Conn
+	ended     atomic.Bool
+	unwelcome error // why none of its requests is served, or nil
 
 	// inLocal is held while a Local handles a request. It is taken after mu.
 	inLocal sync.Mutex
@@ -43,19 +46,38 @@ type link struct {
 }
 
 func (l *link) handle(request *remoting.Command) {
-	treatment := l.board.treat(request)
-	if treatment.Here != nil {
-		treatment.Here(request, l.client.Responder(request))
-		return
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if request.Code == protocol.Relay {
+	if err := l.admit(request); err != nil {
+		l.board.guard.NoteRefusal(l.origin.Caller, request, err)
+		l.refuseWith(err, request)
+	} else if here := l.board.treat(request).Here; here != nil {
+		here(l.origin.Caller, request, l.client.Responder(request))
+	} else if request.Code == protocol.Relay {
 		l.hearOrigin(request)
-		return
+	} else {
+		l.pass(request)
+		l.remember(request)
 	}
-	l.pass(request)
-	l.remember(request)
+}
+
+// admit checks a request's signature. Each broker that it passes does, and so relies on the one before only for its address.
+func (l *link) admit(request *remoting.Command) error {
+	switch guard := l.board.guard; {
+	case l.unwelcome != nil:
+		return l.unwelcome
+	case request.Code == protocol.Relay:
+		socket, _ := guard.Meet(l.client.Socket())
+		return guard.CheckServer(socket)
+	case guard.HasAccounts():
+		account, err := guard.Verify(l.origin.Caller, request)
+		if err == nil && l.origin.AccessKey != account.Name {
+			l.origin.AccessKey = strings.Clone(request.Fields.Get(auth.FieldAccessKey))
+		}
+		return err
+	default:
+		return nil
+	}
 }
 
 // hearOrigin answers a broker that relays for a client. Asked again, it just shows that all before has been read.
@@ -193,13 +215,15 @@ func (l *link) whileCurrent(do func()) bool {
 	return current
 }
 
-func (l *link) refuse(requests ...*remoting.Command) {
+func (l *link) refuse(requests ...*remoting.Command) { l.refuseWith(errNoMaster, requests...) }
+
+func (l *link) refuseWith(err error, requests ...*remoting.Command) {
 	for _, request := range requests {
 		if request == nil {
 			continue
 		}
 		if treatment := l.board.treat(request); !treatment.Unanswered && !treatment.MisreadsRefusals {
-			protocol.Refuse(l.client.Responder(request), errNoMaster)
+			protocol.Refuse(l.client.Responder(request), err)
 		}
 	}
 }

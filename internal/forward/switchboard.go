@@ -9,17 +9,19 @@
 package forward
 
 import (
-	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
 // Origin says who is at the far end of a connection.
 type Origin struct {
-	Client netip.AddrPort `json:"client"`
+	auth.Caller
+	// AccessKey is that of its last request.
+	AccessKey string `json:"accessKey,omitempty"`
 	// Via is the address of the broker that relays for it, or "".
 	Via string `json:"via"`
 	// Producers are the groups that it has sent as.
@@ -42,7 +44,7 @@ type Target struct {
 // Treatment is what a link must know of a request.
 type Treatment struct {
 	// Here handles it on this node whoever is master, if it is set. It must not block.
-	Here func(*remoting.Command, remoting.Responder)
+	Here func(auth.Caller, *remoting.Command, remoting.Responder)
 	// Unanswered means that its sender reads no reply.
 	Unanswered bool
 	// MisreadsRefusals means that it must get no answer rather than a refusal.
@@ -60,6 +62,7 @@ type route struct {
 // Switchboard holds the links. Its methods are safe for concurrent use, but only one goroutine may Switch.
 type Switchboard struct {
 	address  string // this broker's
+	guard    *auth.Guard
 	treat    func(*remoting.Command) Treatment
 	route    atomic.Pointer[route]
 	links    sync.Map
@@ -67,16 +70,16 @@ type Switchboard struct {
 }
 
 // New returns the Switchboard of the broker at an address, pointed at nothing.
-func New(address string, treat func(*remoting.Command) Treatment) *Switchboard {
-	s := &Switchboard{address: address, treat: treat}
+func New(address string, guard *auth.Guard, treat func(*remoting.Command) Treatment) *Switchboard {
+	s := &Switchboard{address: address, guard: guard, treat: treat}
 	s.route.Store(&route{replaced: make(chan struct{})})
 	return s
 }
 
 // Serve is a remoting.Service.
 func (s *Switchboard) Serve(conn *remoting.Conn) (remoting.Handler, func()) {
-	address, _ := netip.ParseAddrPort(conn.RemoteAddr().String()) // Not every listener is TCP.
-	l := &link{board: s, client: conn, origin: Origin{Client: address}}
+	l := &link{board: s, client: conn}
+	l.origin.Caller, l.unwelcome = s.guard.Meet(conn.Socket())
 	s.links.Store(l, nil)
 	return l.handle, func() {
 		s.links.Delete(l)

@@ -5,6 +5,7 @@ import (
 	"net"
 	"testing"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -24,9 +25,9 @@ func TestStoppingRelayRefusesPullsButAnswersWrites(t *testing.T) {
 	master := serve(t, func(conn *remoting.Conn) (remoting.Handler, func()) {
 		return func(request *remoting.Command) { conn.Responder(request).Reply(protocol.Success, "", nil) }, func() {}
 	})
-	board := New("slave", func(request *remoting.Command) Treatment { return Treatment{Repeatable: request.Code == protocol.Pull} })
+	board := New("slave", new(auth.Guard), func(request *remoting.Command) Treatment { return Treatment{Repeatable: request.Code == protocol.Pull} })
 	board.Switch(Target{Address: master})
-	client, err := remoting.Dial(t.Context(), serve(t, board.Serve))
+	client, err := remoting.Dialer{}.Dial(t.Context(), serve(t, board.Serve))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,8 +3,6 @@ package forward
 import (
 	"bytes"
 	"context"
-	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,13 +36,13 @@ type upstream struct {
 func dial(l *link) *upstream {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", l.route.Address)
+	conn, err := l.board.guard.Dialer().Connect(ctx, l.route.Address)
 	if err != nil {
 		return nil
 	}
-	u, replaced := &upstream{link: l, conn: remoting.NewConn(socket)}, l.route.replaced
+	u, replaced := &upstream{link: l, conn: conn}, l.route.replaced
 	go u.conn.Run(u.fromMaster) //nolint:errcheck // The requests in flight are given the error.
-	go u.watch(socket, replaced)
+	go u.watch(replaced)
 	origin := l.origin
 	origin.Via = l.board.address
 	u.conn.Notify(remoting.NewRequest(protocol.Relay, protocol.EncodeBody(origin)))
@@ -52,7 +50,7 @@ func dial(l *link) *upstream {
 }
 
 // watch cuts the connection soon after its route has been replaced, or when the master has stopped answering.
-func (u *upstream) watch(socket net.Conn, replaced <-chan struct{}) {
+func (u *upstream) watch(replaced <-chan struct{}) {
 	ticker := time.NewTicker(grace)
 	defer ticker.Stop()
 	for answered, silence := int64(0), time.Duration(0); ; {
@@ -61,10 +59,10 @@ func (u *upstream) watch(socket net.Conn, replaced <-chan struct{}) {
 			if latest := u.answered.Load(); latest != answered || latest == u.asked.Load() {
 				answered, silence = latest, 0
 			} else if silence += grace; silence >= maxSilence {
-				_ = socket.Close()
+				u.conn.Cut()
 			}
 		case <-replaced:
-			time.AfterFunc(3*grace, func() { _ = socket.Close() }) // A reply that is lost here makes its client send again.
+			time.AfterFunc(3*grace, u.conn.Cut) // A reply that is lost here makes its client send again.
 			return
 		case <-u.conn.Done():
 			return
@@ -89,7 +87,9 @@ func (u *upstream) relay(request *remoting.Command) bool {
 	var kept *remoting.Command
 	if treatment.Repeatable {
 		kept = request.Clone()
-		kept.Fields = slices.DeleteFunc(kept.Fields, func(f remoting.Field) bool { return f.Key == "commitOffset" }) // It will be stale.
+		if kept.Fields.Get(protocol.RepeatedField) == "" {
+			kept.Fields = append(kept.Fields, remoting.Text(protocol.RepeatedField, "true"))
+		}
 	} else if !treatment.MisreadsRefusals { // which may never be answered
 		u.awaited.Add(1)
 		u.asked.Add(1)

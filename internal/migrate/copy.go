@@ -64,7 +64,7 @@ func (s *Source) Copy(ctx context.Context, dryRun bool) (copied Copied, err erro
 		return copied, err
 	}
 	for _, to := range heirs {
-		err = withLink(ctx, to.Name, to.Address, func(l link) error {
+		err = withLink(ctx, s.Cluster, to.Name, to.Address, func(l link) error {
 			for _, g := range p.groups {
 				changed, err := heir{l, dryRun}.adopt(ctx, g)
 				if err != nil {

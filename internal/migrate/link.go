@@ -17,10 +17,11 @@ const pullBatch = 32
 type link struct{ conn *remoting.Conn }
 
 // withLink fails with an *admin.BrokerError.
-func withLink(ctx context.Context, name, address string, do func(link) error) error {
+func withLink(ctx context.Context, cluster *admin.Client, name, address string, do func(link) error) error {
 	dialling, cancel := context.WithTimeout(ctx, admin.DefaultTimeout)
 	defer cancel()
-	conn, err := remoting.Dial(dialling, address)
+	config := cluster.Config()
+	conn, err := config.Credentials.Dialer(config.TLS).Dial(dialling, address)
 	if err == nil {
 		defer conn.Close()
 		err = do(link{conn})

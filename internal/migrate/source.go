@@ -50,7 +50,7 @@ func (s *Source) visit(ctx context.Context, do func(*master) error) error {
 	if err != nil {
 		return err
 	}
-	return withLink(ctx, s.Broker, address, func(l link) error {
+	return withLink(ctx, s.Cluster, s.Broker, address, func(l link) error {
 		m := &master{link: l}
 		if err := m.readSetUp(ctx); err != nil {
 			return err

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"time"
 
+	"github.com/cloudwego/gopkg/bufiox"
 	"github.com/cloudwego/kitex/client"
 	"github.com/cloudwego/kitex/client/callopt"
 	"github.com/cloudwego/kitex/pkg/connpool"
@@ -14,6 +16,7 @@ import (
 	"github.com/cloudwego/kitex/pkg/stats"
 	"github.com/cloudwego/kitex/transport"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	service "github.com/escrowmq/escrowmq/internal/peer/kitex_gen/wire/peer"
 )
 
@@ -31,10 +34,10 @@ type Client struct {
 }
 
 // NewClient returns a Client that speaks for a group.
-func NewClient(group Group) (*Client, error) {
+func NewClient(group Group, guard *auth.Guard) (*Client, error) {
 	options := []client.Option{
 		client.WithTransportProtocol(transport.Framed),
-		client.WithDialer(gonet.NewDialer()),
+		client.WithDialer(dialer{guard}),
 		client.WithTransHandlerFactory(gonet.NewCliTransHandlerFactory()),
 		client.WithConnectTimeout(connectTimeout),
 		client.WithStatsLevel(stats.LevelDisabled),
@@ -43,6 +46,31 @@ func NewClient(group Group) (*Client, error) {
 	kitex, err := service.NewClient("peer", append(options, client.WithConnPool(pool))...)
 	return &Client{group: group, kitex: kitex, pool: pool}, err
 }
+
+// dialer connects as one of the cluster's servers.
+type dialer struct{ guard *auth.Guard }
+
+func (d dialer) DialTimeout(_, address string, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	conn, err := d.guard.Dialer().Socket(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return &bufferedConn{Conn: conn, reader: bufiox.NewDefaultReader(conn), writer: bufiox.NewDefaultWriter(conn)}, nil
+}
+
+// bufferedConn is a connection as Kitex wants it.
+type bufferedConn struct {
+	net.Conn
+	reader *bufiox.DefaultReader
+	writer *bufiox.DefaultWriter
+}
+
+func (c *bufferedConn) Reader() *bufiox.DefaultReader { return c.reader }
+func (c *bufferedConn) Writer() *bufiox.DefaultWriter { return c.writer }
+
+func (c *bufferedConn) Read(data []byte) (int, error) { return c.reader.Read(data) }
 
 // Close closes the idle connections.
 func (c *Client) Close() { _ = c.pool.Close() }

@@ -20,8 +20,8 @@ func Ask(ctx context.Context, conn *remoting.Conn, request *remoting.Command, an
 }
 
 // AskOnce is Ask on a connection of its own.
-func AskOnce(ctx context.Context, address string, request *remoting.Command, answer any) error {
-	conn, err := remoting.Dial(ctx, address)
+func AskOnce(ctx context.Context, dialer remoting.Dialer, address string, request *remoting.Command, answer any) error {
+	conn, err := dialer.Dial(ctx, address)
 	if err != nil {
 		return err
 	}

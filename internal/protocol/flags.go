@@ -7,6 +7,9 @@ const (
 	PullHasFilter     int32 = 4 // use "subscription" rather than the heartbeat's
 )
 
+// RepeatedField marks a pull that a broker has put to the master again, so that its "commitOffset" is stale.
+const RepeatedField = "repeated"
+
 // Values of EndTransaction's "commitOrRollback" field.
 const (
 	TransactionUnknown  int32 = 0

@@ -21,7 +21,16 @@ const MaxDelay = 366 * 24 * time.Hour
 
 // IsGroupTopic reports whether a topic holds a group's retries or dead letters. Such a topic has one queue.
 func IsGroupTopic(name string) bool {
-	return strings.HasPrefix(name, RetryPrefix) || strings.HasPrefix(name, DeadLetterPrefix)
+	_, is := GroupOfTopic(name)
+	return is
+}
+
+// GroupOfTopic returns the group whose retries or dead letters a topic holds, if it is such a topic.
+func GroupOfTopic(name string) (group string, is bool) {
+	if group, is = strings.CutPrefix(name, RetryPrefix); is {
+		return group, true
+	}
+	return strings.CutPrefix(name, DeadLetterPrefix)
 }
 
 // CheckTopicName returns a BadParameter error unless stock clients accept the name too.

@@ -2,6 +2,7 @@ package remoting
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ type Conn struct {
 	socket net.Conn
 	out    outbox
 	done   chan struct{}
+	sign   func(*Command) // or nil
 
 	mu     sync.Mutex
 	opaque int32
@@ -34,18 +36,6 @@ func NewConn(socket net.Conn) *Conn {
 	c := &Conn{socket: socket, done: make(chan struct{}), calls: map[int32]func(*Command, error){}}
 	c.out.init()
 	return c
-}
-
-// Dial connects to address for a caller that only asks: the peer's requests are dropped.
-// The connection runs until Close.
-func Dial(ctx context.Context, address string) (*Conn, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	c := NewConn(socket)
-	go c.Run(func(*Command) {}) //nolint:errcheck // The calls in flight are given the error.
-	return c, nil
 }
 
 // Run hands requests to handle and replies to their callers until the connection ends,
@@ -82,9 +72,9 @@ func (c *Conn) run(handle Handler, ended func()) error {
 // linger lets the peer close first. Closing on a request that it has just sent would reset the connection,
 // which can take the last replies with it; and a client repeats a send whose reply it has not seen.
 func (c *Conn) linger() {
-	if socket, ok := c.socket.(*net.TCPConn); ok && socket.CloseWrite() == nil {
-		_ = socket.SetReadDeadline(time.Now().Add(closeTimeout))
-		_, _ = io.Copy(io.Discard, socket) // It ends with the peer's close, or with the deadline.
+	if socket, ok := c.socket.(interface{ CloseWrite() error }); ok && socket.CloseWrite() == nil {
+		_ = c.socket.SetReadDeadline(time.Now().Add(closeTimeout))
+		_, _ = io.Copy(io.Discard, c.socket) // It ends with the peer's close, or with the deadline.
 	}
 }
 
@@ -108,6 +98,15 @@ func (c *Conn) read(handle Handler) error {
 // if the peer does not read it. It does not wait; Done does.
 func (c *Conn) Close() { c.out.close(c.socket) }
 
+// Cut ends the connection at once, whatever is queued.
+func (c *Conn) Cut() {
+	socket := c.socket
+	if encrypted, is := socket.(*tls.Conn); is { // It would wait to say goodbye.
+		socket = encrypted.NetConn()
+	}
+	_ = socket.Close()
+}
+
 // IsOpen reports whether replies can still come.
 func (c *Conn) IsOpen() bool {
 	c.mu.Lock()
@@ -117,6 +116,9 @@ func (c *Conn) IsOpen() bool {
 
 // Done is closed when Run has returned.
 func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// Socket returns what the connection runs on, to be looked at.
+func (c *Conn) Socket() net.Conn { return c.socket }
 
 // RemoteAddr returns the peer's address.
 func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
@@ -133,7 +135,20 @@ func (c *Conn) WaitForRoom() bool { return c.out.waitForRoom() }
 func (c *Conn) Notify(request *Command) {
 	oneWay := *request
 	oneWay.Flags |= FlagOneWay
-	c.out.add(&oneWay)
+	c.send(&oneWay)
+}
+
+func (c *Conn) send(request *Command) {
+	if c.sign != nil {
+		request = c.signed(*request)
+	}
+	c.out.add(request)
+}
+
+// signed has a copy of its own, so that only requests that are signed are moved to the heap.
+func (c *Conn) signed(request Command) *Command {
+	c.sign(&request)
+	return &request
 }
 
 // Go queues a request and returns at once. done is called exactly once, with the reply
@@ -176,7 +191,7 @@ func (c *Conn) start(request *Command, done func(*Command, error)) int32 {
 	c.mu.Unlock()
 
 	if open {
-		c.out.add(&numbered)
+		c.send(&numbered)
 	} else {
 		done(nil, ErrClosed)
 	}

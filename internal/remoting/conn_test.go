@@ -27,7 +27,7 @@ func serve(t *testing.T, service Service) string {
 }
 
 func dial(t *testing.T, address string) *Conn {
-	conn, err := Dial(t.Context(), address)
+	conn, err := Dialer{}.Dial(t.Context(), address)
 	if err != nil {
 		t.Fatal(err)
 	}

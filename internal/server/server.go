@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/escrowmq/escrowmq/broker"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/metrics"
 	"github.com/escrowmq/escrowmq/internal/vfs"
@@ -22,25 +23,44 @@ type Addresses struct {
 	Console            string // a URL, or empty
 }
 
-// RunNameServer runs a NameServer until ctx ends.
-func RunNameServer(ctx context.Context, settings config.Listener, log *slog.Logger) error {
-	listener, err := settings.Listen()
+// guarded runs a server with a Guard that follows its files.
+func guarded(ctx context.Context, settings auth.Settings, log *slog.Logger, run func(*auth.Guard) error) error {
+	guard, err := auth.NewGuard(settings, log)
 	if err != nil {
 		return err
 	}
-	routes := nameserver.New(log)
-	defer time.AfterFunc(nameserver.WarmUp, routes.Open).Stop()
-	log.Info("ready", "nameserver", listener.Addr().String())
-	routes.Serve(ctx, listener)
-	log.Info("stopped")
-	return nil
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watching.Go(func() { guard.Watch(ctx) })
+	return run(guard)
+}
+
+// RunNameServer runs a NameServer until ctx ends.
+func RunNameServer(ctx context.Context, settings config.NameServer, log *slog.Logger) error {
+	return guarded(ctx, settings.Security.Settings, log, func(guard *auth.Guard) error {
+		listener, err := settings.Listener.Listen()
+		if err != nil {
+			return err
+		}
+		routes := nameserver.New(guard, log)
+		defer time.AfterFunc(nameserver.WarmUp, routes.Open).Stop()
+		log.Info("ready", "nameserver", listener.Addr().String(), "accounts", settings.Security.AccountsFile)
+		routes.Serve(ctx, listener)
+		log.Info("stopped")
+		return nil
+	})
 }
 
 // RunBroker runs a broker until ctx ends or its disk fails.
 func RunBroker(ctx context.Context, settings config.Broker, log *slog.Logger) error {
 	defer tendHeap()()
-	return runBroker(ctx, broker.Options{Config: settings, Now: time.Now, Log: log}, func(at Addresses) {
-		log.Info("ready", "broker", at.Broker, "console", at.Console, "brokerName", settings.Name, "brokerId", settings.ID, "store", settings.StoreDir)
+	return guarded(ctx, settings.Security.Settings, log, func(guard *auth.Guard) error {
+		return runBroker(ctx, broker.Options{Config: settings, Guard: guard, Now: time.Now, Log: log}, func(at Addresses) {
+			log.Info("ready", "broker", at.Broker, "console", at.Console, "brokerName", settings.Name, "brokerId", settings.ID,
+				"store", settings.StoreDir, "accounts", settings.Security.AccountsFile)
+		})
 	})
 }
 
@@ -49,12 +69,20 @@ func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Br
 	defer tendHeap()()
 	return RunEmbedded(ctx, nameServer, broker.Options{Config: settings, Now: time.Now, Log: log}, func(at Addresses) {
 		log.Info("ready", "nameserver", at.NameServer, "broker", at.Broker, "console", at.Console, "store", settings.StoreDir,
-			"hint", "point clients at the NameServer")
+			"accounts", settings.Security.AccountsFile, "hint", "point clients at the NameServer")
 	})
 }
 
-// RunEmbedded is RunBoth in a process that is somebody else's. It fills in the options' Alone, Disk, Metrics and Ready.
+// RunEmbedded is RunBoth in a process that is somebody else's. It fills in the options' Alone, Disk, Guard, Metrics and Ready.
 func RunEmbedded(ctx context.Context, nameServer config.Listener, options broker.Options, ready func(Addresses)) error {
+	options.Config.Security.Alone = true
+	return guarded(ctx, options.Config.Security.Settings, options.Log, func(guard *auth.Guard) error {
+		options.Guard = guard
+		return runBoth(ctx, nameServer, options, ready)
+	})
+}
+
+func runBoth(ctx context.Context, nameServer config.Listener, options broker.Options, ready func(Addresses)) error {
 	listener, err := nameServer.Listen()
 	if err != nil {
 		return err
@@ -64,7 +92,7 @@ func RunEmbedded(ctx context.Context, nameServer config.Listener, options broker
 	defer running.Wait()
 	routing, stopRouting := context.WithCancel(context.Background())
 	defer stopRouting()
-	routes := nameserver.New(options.Log)
+	routes := nameserver.New(options.Guard, options.Log)
 	running.Go(func() { routes.Serve(routing, listener) })
 
 	address := listener.Addr().String()

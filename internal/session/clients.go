@@ -28,12 +28,15 @@ func (r *Registry) setClientID(s *Session, clientID string) {
 	}
 }
 
-// Client returns the session that gave a client id last, or nil.
+// Client returns the session that gave a client id last, or nil. The id belongs to the account that has had it longest.
 func (r *Registry) Client(clientID string) *Session {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if sessions := r.clients[clientID]; len(sessions) > 0 {
-		return sessions[len(sessions)-1]
+	sessions := r.clients[clientID]
+	for _, s := range slices.Backward(sessions) {
+		if s.Account() == sessions[0].Account() {
+			return s
+		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
@@ -24,6 +25,7 @@ type Session struct {
 
 	conn      *remoting.Conn
 	idleTicks atomic.Int32
+	account   atomic.Pointer[auth.Account]
 	dialect   atomic.Pointer[remoting.Dialect]
 
 	// Only the goroutine that handles the session's requests changes these, under the Registry's lock.
@@ -51,6 +53,16 @@ func (s *Session) Responder(request *remoting.Command) remoting.Responder {
 		s.dialect.Store(new(request.Dialect()))
 	}
 	return s.conn.Responder(request)
+}
+
+// Account returns the one that signed the client's last request. What the broker sends unasked goes by its rights.
+func (s *Session) Account() *auth.Account { return s.account.Load() }
+
+// SetAccount is told of each request's.
+func (s *Session) SetAccount(a *auth.Account) {
+	if s.account.Load() != a {
+		s.account.Store(a)
+	}
 }
 
 // Dialect returns that of the client's last request.

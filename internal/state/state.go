@@ -120,6 +120,22 @@ func (s *State) Half(id int64) (txn.Half, bool) {
 	return s.halves.Get(id)
 }
 
+// TopicOfHalf returns the topic of an open half.
+func (s *State) TopicOfHalf(id int64) (topic string, open bool) {
+	half, open := s.Half(id)
+	if !open {
+		return "", false
+	}
+	return s.TopicOf(half.Queue), true
+}
+
+// TopicOf returns the topic that has a queue, or "" if that has been deleted.
+func (s *State) TopicOf(queue consumequeue.ID) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.topics.NameOf(queue).Topic
+}
+
 // MayReopen is txn.Table.MayReopen.
 func (s *State) MayReopen(id int64) bool {
 	s.mu.RLock()

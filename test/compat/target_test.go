@@ -85,7 +85,7 @@ func runOnOutsideCluster(m *testing.M) error {
 	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
 	defer cancel()
 	nameServers := strings.Split(outsideNameServers, ";")
-	conn, err := remoting.Dial(ctx, nameServers[0])
+	conn, err := remoting.Dialer{}.Dial(ctx, nameServers[0])
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,6 @@ func Ask[Reply any](ctx context.Context, address string, request *remoting.Comma
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	request.Language = remoting.Java
-	err := protocol.AskOnce(ctx, address, request, &body)
+	err := protocol.AskOnce(ctx, remoting.Dialer{}, address, request, &body)
 	return body, err
 }

@@ -92,7 +92,7 @@ func (c *Controller) ElectSlave(ctx context.Context, cluster, name string) error
 
 // elect cannot use Ask, since the reply's body has bare numbers for keys and so is not JSON.
 func (c *Controller) elect(ctx context.Context, cluster, name string, id int64) error {
-	conn, err := remoting.Dial(ctx, c.addr)
+	conn, err := remoting.Dialer{}.Dial(ctx, c.addr)
 	if err != nil {
 		return err
 	}

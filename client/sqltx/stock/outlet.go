@@ -41,8 +41,11 @@ type half struct {
 }
 
 func newOutlet(ctx context.Context, mq *client.Client, group string, check sqltx.Check) (_ *outlet, err error) {
+	if mq.Config().TLS != nil {
+		return nil, errors.New("the stock client has no TLS, and would send in the clear: use sqltx.Open")
+	}
 	o := &outlet{mq: mq, check: check}
-	if o.admin, err = admin.New(admin.Config{NameServers: mq.Config().NameServers}); err != nil {
+	if o.admin, err = admin.Beside(mq); err != nil {
 		return nil, err
 	}
 	addresses, err := resolve(ctx, mq.Config().NameServers)
@@ -79,10 +82,12 @@ func resolve(ctx context.Context, nameServers []string) (addresses []string, err
 
 // start turns retries off: one could store a half on a second broker group, and a check would then commit both.
 func (o *outlet) start(group string, nameServers []string, selector producer.QueueSelector) (rocketmq.TransactionProducer, error) {
+	credentials := o.mq.Config().Credentials
 	p, err := rocketmq.NewTransactionProducer(o,
 		producer.WithNsResolver(primitive.NewPassthroughResolver(slices.Clone(nameServers))), producer.WithGroupName(group),
 		producer.WithInstanceName("sqltx-"+rand.Text()[:10]), producer.WithRetry(0), producer.WithQueueSelector(selector),
 		producer.WithInterceptor(o.noteBroker),
+		producer.WithCredentials(primitive.Credentials{AccessKey: credentials.AccessKey, SecretKey: credentials.SecretKey}),
 	)
 	if err != nil {
 		return nil, err
