@@ -31,6 +31,7 @@ const pullWait = 20 * time.Millisecond
 type Server struct {
 	t          testing.TB
 	nameServer string
+	brokerName string
 	broker     string
 	client     *client.Client
 	producer   *client.Producer
@@ -70,6 +71,7 @@ func Start(t testing.TB, settings ...Settings) *Server {
 
 	s.client, err = client.New(client.Config{NameServers: s.NameServers(), Log: log})
 	s.must(err)
+	s.brokerName = loaded.Name
 	s.admin, err = admin.New(admin.Config{NameServers: s.NameServers(), Cluster: loaded.Cluster})
 	s.must(err)
 	s.producer = s.client.NewProducer()

@@ -70,18 +70,19 @@ func (s *Server) SkipRetryDelays(group string) {
 	s.must(err)
 }
 
-// WaitDecided returns once no half is open.
+// WaitDecided returns once no half is open. A commit that came after a rollback waits for an operator, and does not count.
 func (s *Server) WaitDecided() {
 	s.t.Helper()
 	s.await(s.isDecided)
 }
 
 func (s *Server) isDecided(ctx context.Context) error {
-	held, err := s.holdings(ctx)
-	if err == nil && held.OpenHalves > 0 {
-		err = fmt.Errorf("%d halves are open; ForceCheck has them asked about", held.OpenHalves)
-	}
-	return err
+	return s.admin.OpenHalves(ctx, s.brokerName, "", func(half admin.OpenHalf) error {
+		if half.State == protocol.HalfLate {
+			return nil
+		}
+		return fmt.Errorf("a half of the group %s is open; ForceCheck has it asked about", half.Group)
+	})
 }
 
 // WaitDrained returns once no half is open, and some consumer groups are running and are done with all that is in their queues.
