@@ -20,14 +20,18 @@ func (r *Rig) Serve(settings Settings) (*Server, error) {
 }
 
 // NameServer sets up "escrowmq nameserver".
-func (r *Rig) NameServer() (*Server, error) {
+func (r *Rig) NameServer() (*Server, error) { return r.NameServerWith(nil) }
+
+// NameServerWith is NameServer with a namesrv.conf.
+func (r *Rig) NameServerWith(settings Settings) (*Server, error) {
 	s, p, err := r.newEscrowMQ("nameserver")
 	if err != nil {
 		return nil, err
 	}
 	s.NameServerAddr = address(p.nameServer)
-	s.command = append(s.command, "--listen", s.NameServerAddr)
-	return s, nil
+	conf, err := s.writeSettings("namesrv.conf", settings)
+	s.command = append(s.command, "-c", conf, "--listen", s.NameServerAddr)
+	return s, err
 }
 
 // Broker sets up "escrowmq broker", to register with the NameServers at the given addresses.

@@ -80,8 +80,8 @@ func (p *process) launch() error {
 
 	cmd, exited := exec.Command(p.command[0], p.command[1:]...), make(chan struct{})
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.dir, log, log
-	// A NameServer named in the caller's environment must never hear of this server.
-	cmd.Env = append(append(os.Environ(), "NAMESRV_ADDR="), p.env...)
+	// A NameServer named in the caller's environment must never hear of this server, nor may it find the caller's accounts.
+	cmd.Env = append(append(os.Environ(), "NAMESRV_ADDR=", "HOME="+p.dir), p.env...)
 	dieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
