@@ -88,7 +88,7 @@ func (k *signingKey) sign(request *remoting.Command, use func(signature []byte))
 		}
 	}
 	slices.SortFunc(s.fields, func(a, b remoting.Field) int { return cmp.Compare(a.Key, b.Key) })
-	for _, f := range s.fields {
+	for _, f := range slices.Compact(s.fields) { // Java's binary header has some twice.
 		s.text = append(s.text, f.Value...)
 	}
 	s.mac.Reset()

@@ -17,6 +17,8 @@ const (
 	SelectQueueByHash   = "org.apache.rocketmq.client.producer.selector.SelectMessageQueueByHash"
 	MessageUtil         = "org.apache.rocketmq.client.utils.MessageUtil"
 	ClientManager       = "org.apache.rocketmq.client.impl.MQClientManager"
+	SigningHook         = "org.apache.rocketmq.acl.common.AclClientRPCHook"
+	Credentials         = "org.apache.rocketmq.acl.common.SessionCredentials"
 	Admin               = "org.apache.rocketmq.tools.admin.DefaultMQAdminExt"
 )
 

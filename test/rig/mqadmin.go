@@ -8,7 +8,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"github.com/escrowmq/escrowmq/internal/auth"
 )
+
+// SignMQAdmin gives mqadmin the tools.yml from which it takes its credentials.
+func (r *Rig) SignMQAdmin(as auth.Credentials) error {
+	conf := filepath.Join(r.dir, "conf")
+	text := fmt.Sprintf("accessKey: %s\nsecretKey: %s\n", as.AccessKey, as.SecretKey)
+	return errors.Join(os.MkdirAll(conf, 0o755), os.WriteFile(filepath.Join(conf, "tools.yml"), []byte(text), 0o600))
+}
 
 // MQAdmin runs Apache RocketMQ's mqadmin against a NameServer, and returns all that it prints. Its exit code is 0 even when a command fails.
 func (r *Rig) MQAdmin(ctx context.Context, nameServer string, arguments ...string) (string, error) {

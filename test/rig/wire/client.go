@@ -9,7 +9,6 @@ package wire
 import (
 	"context"
 	"crypto/rand"
-	"net"
 	"sync"
 	"testing"
 
@@ -37,9 +36,17 @@ type Client struct {
 // Dial returns a Client that is closed when the test ends.
 func Dial(t testing.TB, address string) *Client {
 	t.Helper()
-	socket, err := net.DialTimeout("tcp", address, rig.Patience)
+	return DialWith(t, remoting.Dialer{}, address)
+}
+
+// DialWith is Dial with credentials or TLS.
+func DialWith(t testing.TB, dialer remoting.Dialer, address string) *Client {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+	defer cancel()
+	conn, err := dialer.Connect(ctx, address)
 	rig.Must(t, err)
-	c := &Client{ID: "wire@" + rand.Text(), t: t, conn: remoting.NewConn(socket), notices: map[string]int{}}
+	c := &Client{ID: "wire@" + rand.Text(), t: t, conn: conn, notices: map[string]int{}}
 	go c.conn.Run(c.receive) //nolint:errcheck // The calls in flight are given the error.
 	t.Cleanup(c.Close)
 	return c

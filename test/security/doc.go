@@ -1,0 +1,2 @@
+// Package security tests accounts, TLS and the cluster's secret on real servers.
+package security
