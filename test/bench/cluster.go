@@ -9,7 +9,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/bench"
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
 )
 
@@ -19,18 +21,24 @@ type cluster struct {
 	rig        *rig.Rig
 	servers    []*rig.Server
 	brokers    []*rig.Server
-	nameServer string
+	options    bench.Options // with which to reach them
 	readyAfter time.Duration // from nothing until the master was in the routes
 	warm       bool          // whether it has served a load
 }
 
-func startCluster(ctx context.Context, system *system, setup *setup, dir string) (*cluster, error) {
+func startCluster(ctx context.Context, system *system, setup *setup, options bench.Options, dir string) (*cluster, error) {
 	r, err := rig.New(dir)
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{setup: setup, rig: r}
-	if err := c.start(ctx, (*setup)[system]); err != nil {
+	c := &cluster{setup: setup, rig: r, options: options}
+	if setup.prepare != nil {
+		err = setup.prepare(r, &c.options)
+	}
+	if err == nil {
+		err = c.start(ctx, setup.start[system])
+	}
+	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return c, nil
@@ -41,17 +49,29 @@ func (c *cluster) start(ctx context.Context, start starter) (err error) {
 	if c.servers, err = start(ctx, c.rig); err != nil {
 		return err
 	}
-	c.nameServer = c.servers[0].NameServerAddr
+	c.options.NameServers = []string{c.servers[0].NameServerAddr}
 	c.brokers = slices.DeleteFunc(slices.Clone(c.servers), func(s *rig.Server) bool { return s.BrokerAddr == "" })
 	err = c.awaitRoute(ctx)
 	c.readyAfter = time.Since(began)
-	return err
+	return errors.Join(err, c.checkGuarded(ctx))
+}
+
+// checkGuarded sees to it that a broker which is given signatures also wants them.
+func (c *cluster) checkGuarded(ctx context.Context) error {
+	if c.options.Credentials.AccessKey == "" {
+		return nil
+	}
+	_, err := rig.Ask[any](ctx, c.brokers[0].BrokerAddr, remoting.NewRequest(protocol.RuntimeStats, nil))
+	if err == nil || protocol.AsRefusal(err).Code != protocol.NoPermission {
+		return errors.Join(errors.New("an unsigned request was not kept out"), err)
+	}
+	return nil
 }
 
 // awaitRoute waits until the master is in the routes.
 func (c *cluster) awaitRoute(ctx context.Context) error {
 	return await(ctx, func(ctx context.Context) error {
-		return rig.InRoute(ctx, c.nameServer, protocol.AutoCreateTopic, c.brokers[0].BrokerAddr)
+		return rig.InRoute(ctx, c.options.NameServers[0], protocol.AutoCreateTopic, c.brokers[0].BrokerAddr)
 	})
 }
 

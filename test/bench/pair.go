@@ -16,7 +16,7 @@ import (
 const brokerName = "broker-a"
 
 // pair is one NameServer, a master and a slave. A write is acknowledged once both have it.
-var pair = &setup{
+var pair = &setup{start: map[*system]starter{
 	escrowMQ: func(ctx context.Context, r *rig.Rig) ([]*rig.Server, error) {
 		servers, client, err := startEscrowMQGroup(r, 2)
 		if err != nil {
@@ -41,7 +41,7 @@ var pair = &setup{
 		}
 		return []*rig.Server{nameServer, master, slave}, awaitWrites(ctx, nameServer.NameServerAddr)
 	},
-}
+}}
 
 // startEscrowMQGroup returns a NameServer, and then so many brokers of one name.
 func startEscrowMQGroup(r *rig.Rig, brokers int) ([]*rig.Server, *admin.Client, error) {

@@ -77,6 +77,10 @@ var rows = []*row{
 	{name: "Timer lateness", workload: bench.Lateness, setup: lone, topic: "lateness", p99Limit: 10 * time.Millisecond},
 	{name: "Delayed messages fired, by timer", workload: bench.Timers, setup: lone, topic: "timers", rateTarget: 5},
 	{name: "Delayed messages fired, by level", workload: bench.Levels, setup: lone, topic: "levels", rateTarget: 5},
+	{name: "Pipelined sends, with accounts", workload: bench.Sends, setup: withAccounts, topic: "sends", rateTarget: 2},
+	{name: "Pipelined transactions, with accounts", workload: bench.Transactions, setup: withAccounts, topic: "transactions", rateTarget: 2},
+	{name: "Pipelined sends, with TLS", workload: bench.Sends, setup: withTLS, topic: "sends", rateTarget: 2},
+	{name: "Pulls of 32, with TLS", workload: bench.Pulls, setup: withTLS, topic: "backlog", rateTarget: 2},
 	{name: "Pipelined sends, with a slave", workload: bench.Sends, setup: pair, topic: "sends", rateTarget: 4},
 	{name: "Pipelined transactions, with a slave", workload: bench.Transactions, setup: pair, topic: "transactions", rateTarget: 8},
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"strings"
 
+	"github.com/escrowmq/escrowmq/internal/bench"
 	"github.com/escrowmq/escrowmq/test/rig"
 )
 
@@ -28,7 +30,11 @@ var (
 )
 
 // setup says how each system starts the same arrangement of servers.
-type setup map[*system]starter
+type setup struct {
+	start map[*system]starter
+	// prepare, if it is set, first writes what the servers need into their rig's folder, and tells the driver how to reach them.
+	prepare func(*rig.Rig, *bench.Options) error
+}
 
 // starter starts servers on empty stores. It returns a NameServer first, and the master before any slave.
 type starter func(context.Context, *rig.Rig) ([]*rig.Server, error)
@@ -38,16 +44,30 @@ const rocketMQHeap = "4g"
 var synced = rig.Settings{"flushDiskType": "SYNC_FLUSH"}
 
 // lone is one NameServer and one broker that syncs before it acknowledges.
-var lone = &setup{
-	escrowMQ: func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
-		server, err := r.Serve(synced)
+var lone = &setup{start: map[*system]starter{escrowMQ: loneEscrowMQ(nil), rocketMQ: loneRocketMQ(nil, nil)}}
+
+// inRig returns settings in which $RIG stands for a rig's folder.
+func inRig(r *rig.Rig, settings rig.Settings) rig.Settings {
+	expanded := rig.Settings{}
+	for key, value := range settings {
+		expanded[key] = strings.ReplaceAll(value, "$RIG", r.Dir())
+	}
+	return expanded
+}
+
+func loneEscrowMQ(settings rig.Settings) starter {
+	return func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
+		server, err := r.Serve(synced.With(inRig(r, settings)))
 		if err != nil {
 			return nil, err
 		}
 		return []*rig.Server{server}, server.Start()
-	},
-	rocketMQ: func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
-		nameServer, broker, err := r.StartRocketMQ(rig.RocketMQOptions{Settings: synced, Heap: rocketMQHeap})
+	}
+}
+
+func loneRocketMQ(settings, properties rig.Settings) starter {
+	return func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
+		nameServer, broker, err := r.StartRocketMQ(rig.RocketMQOptions{Settings: synced.With(settings), Properties: inRig(r, properties), Heap: rocketMQHeap})
 		return []*rig.Server{nameServer, broker}, err
-	},
+	}
 }

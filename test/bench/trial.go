@@ -81,8 +81,8 @@ func (t *trial) measureRow(ctx context.Context, r *row) error {
 	if err := t.provide(ctx, r.setup); err != nil {
 		return err
 	}
-	c, options, plan := t.cluster, t.options, t.plan
-	options.NameServers, options.Topic = []string{c.nameServer}, r.topic
+	c, options, plan := t.cluster, t.cluster.options, t.plan
+	options.Topic = r.topic
 	plan.BrokerCPU = func() (time.Duration, error) { return cpuTime(c.brokers) }
 	plan.Freeze = c.freeze
 	if t.system.jvm && !c.warm {
@@ -140,7 +140,7 @@ func (t *trial) provide(ctx context.Context, setup *setup) (err error) {
 		return err
 	}
 	t.logf("starting on an empty store")
-	t.cluster, err = startCluster(ctx, t.system, setup, t.dir)
+	t.cluster, err = startCluster(ctx, t.system, setup, t.options, t.dir)
 	return err
 }
 

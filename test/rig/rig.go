@@ -41,6 +41,9 @@ func New(parent string) (*Rig, error) {
 	return &Rig{dir: dir}, err
 }
 
+// Dir returns the scratch folder.
+func (r *Rig) Dir() string { return r.dir }
+
 // Close kills the servers that still run, and removes the scratch folder.
 func (r *Rig) Close() error {
 	r.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,6 +23,8 @@ const (
 type RocketMQOptions struct {
 	Settings Settings // added to its broker.conf, which by default asks for SYNC_FLUSH
 	Heap     string   // as for java -Xmx; 1g by default, and 4g is fair in a benchmark
+	// Properties are those of the JVM, for StartRocketMQ's NameServer too.
+	Properties Settings
 }
 
 // StartRocketMQ starts Apache RocketMQ's NameServer and one broker, and waits until the
@@ -30,6 +33,7 @@ func (r *Rig) StartRocketMQ(options RocketMQOptions) (nameServer, broker *Server
 	if nameServer, err = r.RocketMQNameServer(); err != nil {
 		return nil, nil, err
 	}
+	nameServer.setProperties(options.Properties)
 	if err = nameServer.Start(); err != nil {
 		return nil, nil, err
 	}
@@ -74,6 +78,7 @@ func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServers ...string) (*S
 		"enablePropertyFilter": "true",
 		"flushDiskType":        "SYNC_FLUSH",
 	}.With(options.Settings))
+	s.setProperties(options.Properties)
 	s.command = append(s.command, "-c", conf)
 	s.ready = func() error {
 		if err := s.logged("boot success"); err != nil {
@@ -83,6 +88,12 @@ func (r *Rig) RocketMQBroker(options RocketMQOptions, nameServers ...string) (*S
 		return InRoute(context.Background(), nameServers[0], "SELF_TEST_TOPIC", s.BrokerAddr)
 	}
 	return s, err
+}
+
+func (s *Server) setProperties(properties Settings) {
+	for key, value := range properties {
+		s.command = slices.Insert(s.command, 1, "-D"+key+"="+value)
+	}
 }
 
 func (r *Rig) newRocketMQ(kind, mainClass, heap string) (*Server, ports, error) {

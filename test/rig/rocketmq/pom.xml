@@ -27,5 +27,11 @@
       <artifactId>rocketmq-tools</artifactId>
       <version>${rocketmq.version}</version>
     </dependency>
+    <!-- Without it, TLS is the JDK's, which is slower. -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-tcnative-boringssl-static</artifactId>
+      <version>2.0.75.Final</version>
+    </dependency>
   </dependencies>
 </project>
