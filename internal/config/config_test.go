@@ -66,7 +66,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 func TestABadValueIsNamed(t *testing.T) {
 	for key, value := range map[string]string{
 		"listenPort": "109110", "flushDiskType": "FAST", "namesrvAddr": "localhost", "transactionCheckInterval": "30s",
-		"autoCreateTopicEnable": "yes", "aclEnable": "true", "brokerName": "a b", "mappedFileSizeCommitLog": "1G",
+		"autoCreateTopicEnable": "yes", "aclEnable": "on", "brokerName": "a b", "mappedFileSizeCommitLog": "1G",
 		"messageDelayLevel": "1s 5", "fileReservedTime": "-1", "deleteWhen": "25", "retentionSchedule": "0 0 30 2 *",
 		"brokerIP1": "0.0.0.0", "brokerIP2": "${POD_IP}", "bindAddress": "127.0.0.1:10911", "advertisedPort": "0", "httpPort": "none",
 		"storePathRootDir": "/data # the big disk", "storePathCommitLog": "~/commitlog", "brokerRole": "SLAVE", "totalReplicas": "two",
@@ -129,6 +129,8 @@ func TestEffectiveShowsEverySettingAsItWasGiven(t *testing.T) {
 		"messageDelayLevel": "500ms 5s 90m 3h 2d", "dedupWindow": "21", "fileReservedTime": "30m", "retentionBytes": "22",
 		"retentionDiscardsUnread": "true", "retentionSchedule": "30 4 * * *", "diskReserveBytes": "23",
 		"transactionTimeOut": "24", "transactionCheckInterval": "25", "transactionCheckMax": "26", "transactionRollbackGrace": "27",
+		"aclEnable": "false", "aclFile": "", "tls.server.mode": "permissive", "tls.server.certPath": "/tls/cert", "tls.server.keyPath": "/tls/key",
+		"tls.server.need.client.auth": "require", "tls.server.trustCertPath": "/tls/ca",
 	}
 	if b := load(t, given); !maps.Equal(b.Effective(), given) {
 		t.Errorf("got %v", b.Effective())
@@ -149,4 +151,12 @@ func TestTheEnvironment(t *testing.T) {
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
+}
+
+// TestMain hides the accounts file of whoever runs the tests.
+func TestMain(m *testing.M) {
+	if err := os.Setenv("HOME", "/nonexistent"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
 }

@@ -1,11 +1,13 @@
 package security
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -122,4 +124,21 @@ func TestOnlyTheSecretMakesAServer(t *testing.T) {
 			t.Errorf("with the secret %q, the NameServer gave %v", secret, err)
 		}
 	}
+}
+
+func TestTheSecretIsChangedWithoutAStop(t *testing.T) {
+	c := startCluster(t)
+	file, err := os.ReadFile(c.settings["aclFile"])
+	rig.Must(t, err)
+	const next = "the-secret-of-next-year"
+	for step, secrets := range []string{rig.ClusterSecret + " " + next, next + " " + rig.ClusterSecret, next} {
+		rig.Must(t, os.WriteFile(c.settings["aclFile"], bytes.Replace(file, []byte(rig.ClusterSecret), []byte(secrets), 1), 0o600))
+		for _, server := range append(c.brokers, c.nameServer) {
+			awaitLog(t, server, "msg=reloaded", step+1)
+		}
+	}
+	rig.Must(t, c.brokers[1].Restart())
+	rig.Eventually(t, func() error {
+		return protocol.Refusal(c.dial(t, "alice", 1).Call(wire.Message{Topic: orders, Body: "x"}.Request()))
+	})
 }

@@ -100,14 +100,14 @@ func TestAChangeOfAccountsAppliesToOpenConnections(t *testing.T) {
 	wantKeptOut(t, alice, wire.Message{Topic: orders, Body: "x"}.Request(), "is wrong")
 
 	rig.Must(t, os.WriteFile(s.accounts, []byte("accounts:\n- accessKey: carol\n  admin: the-secret-of-a-slip\n"), 0o600))
-	awaitLog(t, s.Server, "cannot be used")
+	awaitLog(t, s.Server, "cannot be used", 1)
 	carol.Do(send)
 }
 
-func awaitLog(t *testing.T, server *rig.Server, text string) {
+func awaitLog(t *testing.T, server *rig.Server, text string, times int) {
 	t.Helper()
 	rig.Eventually(t, func() error {
-		if !strings.Contains(server.Log(), text) {
+		if strings.Count(server.Log(), text) < times {
 			return errors.New("the log lacks " + text)
 		}
 		return nil
