@@ -76,7 +76,7 @@ func TestTheSDKWorksAcrossASwitchover(t *testing.T) {
 			return nil
 		})
 	}()
-	defer func() { cancel(); <-consumed }()
+	defer func() { cancel(); rig.Must(t, <-consumed) }()
 	transactor, err := sdk.NewTransactor(ctx, client.TransactorConfig{
 		Group: shop, Check: func(context.Context, *client.Delivery) (client.Verdict, error) { return client.Unknown, nil },
 	})
