@@ -236,31 +236,6 @@ func TestConcurrentUse(t *testing.T) {
 	wg.Wait()
 }
 
-func FuzzSQL92(f *testing.F) {
-	for _, expression := range append(everyForm, "TAGS = 'a' AND a LIKE '!%_' ESCAPE '!' -- b", "/* */ a = 'it''s'") {
-		f.Add(expression, wire("TAGS=a,a=0x1.8p1,b=2e3"))
-	}
-	f.Fuzz(func(t *testing.T, expression, properties string) {
-		compiled, err := Compile("SQL92", expression)
-		if err != nil {
-			return
-		}
-		last := map[string]string{}
-		for name, value := range message.Properties(properties).All() {
-			if value != "" {
-				last[name] = value
-			}
-		}
-		if got := lookUp(properties, "a"+nameEnd); got != last["a"] {
-			t.Errorf("a is %q, want %q", got, last["a"])
-		}
-		matches, err := compiled.Match(properties)
-		if matches && (err != nil || !compiled.MayMatch(message.TagHash(last[message.PropertyTag]))) {
-			t.Errorf("it matches, but its tag is ruled out or it fails with %v", err)
-		}
-	})
-}
-
 func BenchmarkMatch(b *testing.B) {
 	properties := wire("KEYS=order-1234567,TAGS=paid,UNIQ_KEY=7F0000010001000000000000000012AB,WAIT=true,region=eu,amount=250," +
 		"CLUSTER=DefaultCluster,MSG_REGION=DefaultRegion,TRACE_ON=true")

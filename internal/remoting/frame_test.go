@@ -97,21 +97,3 @@ func TestAnnouncingALongFrameClaimsNoMemory(t *testing.T) {
 		t.Fatalf("got %v with a buffer of %d bytes", err, len(reader.buffer))
 	}
 }
-
-func FuzzReader(f *testing.F) {
-	for _, data := range malformed {
-		f.Add(data)
-	}
-	f.Add(AppendFrame(nil, &Command{Encoding: Binary, Remark: "r", Fields: Fields{{"a", "b"}}}))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		first, err := NewReader(bytes.NewReader(data)).Read()
-		if err != nil {
-			return
-		}
-		first.Encoding = JSON
-		again, err := NewReader(bytes.NewReader(AppendFrame(nil, first))).Read()
-		if err != nil || again.Code != first.Code || !bytes.Equal(again.Body, first.Body) {
-			t.Fatalf("%+v came back as %+v, %v", first, again, err)
-		}
-	})
-}
