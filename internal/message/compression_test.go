@@ -10,7 +10,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-func compressed(t *testing.T, codec SysFlag, plain []byte) *Message {
+func compressed(t testing.TB, codec SysFlag, plain []byte) *Message {
 	t.Helper()
 	var body bytes.Buffer
 	var w io.WriteCloser = lz4.NewWriter(&body)
