@@ -12,7 +12,11 @@ func DecodeLooseBody(c *remoting.Command, v any) error {
 	return DecodeBody(&remoting.Command{Body: quoteKeys(c.Body)}, v)
 }
 
+// A key is read once, and once more for each key that it is part of. maxKeyDepth bounds that.
+const maxKeyDepth = 16
+
 func quoteKeys(loose []byte) (strict []byte) {
+	const pastKey = -1
 	var (
 		itemStarts         = []int{0} // where in strict the current item begins, at each depth
 		inString, escaping bool
@@ -30,12 +34,13 @@ func quoteKeys(loose []byte) (strict []byte) {
 			itemStarts = itemStarts[:depth]
 		case c == ',':
 			itemStarts[depth] = len(strict) + 1
-		case c == ':':
+		case c == ':' && itemStarts[depth] != pastKey && depth <= maxKeyDepth:
 			key := bytes.TrimSpace(strict[itemStarts[depth]:])
 			// Keys within keys are not quoted again, which would double their length each time.
 			if !bytes.HasPrefix(key, []byte(`"`)) && !bytes.Contains(key, []byte(`\"`)) {
 				strict = append(strict[:itemStarts[depth]], EncodeBody(string(key))...)
 			}
+			itemStarts[depth] = pastKey
 		}
 		strict = append(strict, c)
 	}

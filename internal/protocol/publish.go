@@ -142,7 +142,7 @@ type Result struct {
 
 // Code implements Packed.
 func (r *Results) Code(c *codec.Codec) {
-	codec.Slice(c, (*[]Result)(r), func(r *Result, c *codec.Codec) {
+	codec.Limited(c, (*[]Result)(r), MaxPacked, func(r *Result, c *codec.Codec) {
 		refused := r.Refusal != nil
 		if c.Bool(&refused); !refused {
 			codec.Int(c, &r.Position)

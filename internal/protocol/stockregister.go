@@ -112,7 +112,11 @@ func (r *StockRegistration) readCompressed(body []byte) error {
 	var version stockVersion
 	failure := json.NewDecoder(text()).Decode(&version)
 	r.Epoch, err = version.Epoch, cmp.Or(err, failure)
-	for left := count(); left > 0 && err == nil; left-- {
+	topics := int(count())
+	if topics > len(body) { // Names that differ do not compress so far.
+		return fmt.Errorf("it claims %d topics in %d bytes", topics, len(body))
+	}
+	for ; topics > 0 && err == nil; topics-- {
 		var t Topic
 		_, failure := fmt.Fscan(text(), &t.Name, &t.ReadQueues, &t.WriteQueues, &t.Perm)
 		r.Topics, err = append(r.Topics, t), cmp.Or(err, failure)
