@@ -46,6 +46,9 @@ func (e *Envelope) Encode() ([]byte, error) {
 	return proto.MarshalOptions{}.MarshalAppend(codec.Encode(nil, func(c *codec.Codec) { c.Bytes(&header) }), e.Message)
 }
 
+// maxMessageDepth is twice as deep as Raft nests anything. Its schema allows messages within messages without end.
+const maxMessageDepth = 8
+
 // DecodeEnvelope is the reverse of Encode.
 func DecodeEnvelope(data []byte) (e Envelope, err error) {
 	var header, message []byte
@@ -58,7 +61,7 @@ func DecodeEnvelope(data []byte) (e Envelope, err error) {
 	}
 	if err == nil && len(message) > 0 {
 		e.Message = new(raftpb.Message)
-		err = proto.Unmarshal(message, e.Message)
+		err = proto.UnmarshalOptions{RecursionLimit: maxMessageDepth}.Unmarshal(message, e.Message)
 	}
 	return e, err
 }
