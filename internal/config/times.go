@@ -98,6 +98,9 @@ type Schedule struct {
 
 func schedule(field *Schedule) setting {
 	return text(&field.expression, func(value string) (err error) {
+		if !strings.Contains(value, " ") && strings.Contains(value, "TZ=") { // The parser would panic.
+			return errors.New("must have a space and the times after the time zone")
+		}
 		if field.Schedule, err = cron.ParseStandard(value); err == nil && field.Next(time.Now()).IsZero() {
 			return errors.New("that time never comes")
 		}
