@@ -88,10 +88,16 @@ func (l *Log) scanFrom(index uint64, visit func(Entry, mark) bool) error {
 	if i, _ := l.findWaypoint(index); i > 0 && l.waypoints[i-1].index > start.index {
 		start = l.waypoints[i-1]
 	}
-	return l.scan(segment, start, func(e Entry, end mark) bool {
+	reached := false
+	err := l.scan(segment, start, func(e Entry, end mark) bool {
 		l.noteWaypoint(e, end)
-		return (e.Index < index || visit(e, end)) && end.position != segment.End
+		reached = e.Index >= index
+		return (!reached || visit(e, end)) && end.position != segment.End
 	})
+	if err == nil && !reached {
+		return l.Damaged(segment.Base, fmt.Errorf("the segment ends before entry %d, and the next begins after it", index))
+	}
+	return err
 }
 
 func (l *Log) findWaypoint(index uint64) (int, bool) {

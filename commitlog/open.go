@@ -72,11 +72,6 @@ func (l *Log) loadSegments(bases []int64) error {
 	if err != nil {
 		return err
 	}
-	for ; len(bases) > 0 && bases[0] < base.Start; bases = bases[1:] {
-		if err := l.disk.Remove(filepath.Join(l.dir, FileName(bases[0], segmentSuffix))); err != nil {
-			return err
-		}
-	}
 	a := &layout{boundary: base.Boundary}
 	l.layout.Store(a)
 	if len(bases) == 0 && l.hard.block.Synced == 0 && base.Boundary == 0 {
@@ -84,10 +79,15 @@ func (l *Log) loadSegments(bases []int64) error {
 		a.add(first)
 		return err
 	}
-	if !slices.Contains(bases, base.Start) || !slices.Contains(bases, base.Boundary) {
+	if !slices.Contains(bases, base.Start) || !slices.Contains(bases, base.Boundary) || base.Boundary < base.Start {
 		return &CorruptionError{File: l.dir, Position: base.Start, Reason: "its first segments, or its base, are missing"}
 	}
 
+	for ; bases[0] < base.Start; bases = bases[1:] {
+		if err := l.disk.Remove(filepath.Join(l.dir, FileName(bases[0], segmentSuffix))); err != nil {
+			return err
+		}
+	}
 	var previousEnd int64
 	for i, position := range bases {
 		segment, fileBytes, err := loadSegment(l.disk, l.dir, position)

@@ -17,15 +17,17 @@ var errNoFrame = errors.New("no whole frame with a matching checksum begins here
 
 // scanner reads a segment's frames in order, checking each.
 type scanner struct {
-	source *bufio.Reader
+	file   *io.SectionReader // from where it began
+	source *bufio.Reader     // of file
 	salt   uint32
+	start  int64 // the position where it began
 	at     mark  // before the next frame
 	synced int64 // as the last frame read has it
 }
 
 func newScanner(file io.ReaderAt, segment *Segment, from mark) *scanner {
 	rest := io.NewSectionReader(file, segment.offsetOf(from.position), math.MaxInt64)
-	return &scanner{source: bufio.NewReaderSize(rest, scanBufferBytes), salt: segment.salt, at: from}
+	return &scanner{file: rest, source: bufio.NewReaderSize(rest, scanBufferBytes), salt: segment.salt, start: from.position, at: from}
 }
 
 // next returns the next entry, with its data in buffer if that has room.
@@ -37,6 +39,11 @@ func (s *scanner) next(buffer []byte) (Entry, error) {
 	header, ok := parseFrameHeader(raw, s.at.position, s.salt)
 	if !ok || header.previous != s.at.checksum || header.index != s.at.index+1 {
 		return Entry{}, errNoFrame
+	}
+	if header.dataBytes > scanBufferBytes { // It gets the memory only if the file has that much.
+		if _, err := s.file.ReadAt(make([]byte, 1), header.end().position-1-s.start); err != nil {
+			return Entry{}, endIsNoFrame(err)
+		}
 	}
 	_, _ = s.source.Discard(FrameHeaderBytes) // These bytes are buffered.
 

@@ -26,7 +26,10 @@ const (
 	entryBytes  = 32 + codec.ChecksumBytes
 )
 
-var errChecksum = errors.New("a checksum does not match")
+var (
+	errChecksum = errors.New("a checksum does not match")
+	errOffsets  = errors.New("a queue's offsets are out of order")
+)
 
 // FileError reports that a segment's file is missing or damaged. The log can replace it.
 type FileError struct {
@@ -170,6 +173,9 @@ func (x *Index) slot(p *part, queue ID) (slot, error) {
 }
 
 func (x *Index) readEntries(p *part, s slot, queue ID, offset int64, limit int, buffer []Entry) ([]Entry, error) {
+	if offset < s.first || offset >= s.end() {
+		return nil, p.failure(errOffsets)
+	}
 	blocks, err := x.readers.Gather(p.path, nil, vfs.Extent{
 		Start: headerBytes + int64(p.queues)*slotBytes + (s.before+offset-s.first)*entryBytes,
 		Size:  int(min(int64(limit), s.end()-offset)) * entryBytes,

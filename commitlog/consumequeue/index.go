@@ -72,6 +72,13 @@ func (x *Index) NewQueue() ID {
 	return ID(len(x.open) - 1)
 }
 
+// Len returns how many queues have been made.
+func (x *Index) Len() int {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return len(x.open)
+}
+
 // Add puts e at the end of a queue and returns its offset.
 func (x *Index) Add(queue ID, e Entry) int64 {
 	x.mu.Lock()

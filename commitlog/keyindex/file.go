@@ -3,6 +3,7 @@ package keyindex
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 
@@ -26,6 +27,8 @@ const (
 	entryBytes  = 8
 	// split is how many of a file's buckets one of a table's makes. Few are quicker to fill, and small ones to read.
 	split = 8
+	// largeBlockBytes is the most that is allocated for a block before the file is known to have all of it.
+	largeBlockBytes = 64 << 10
 )
 
 func seed(segment commitlog.Segment, at int64, buckets int) uint32 {
@@ -71,8 +74,16 @@ func (t *Table) encode(segment commitlog.Segment) []byte {
 func (x *Index) findInFile(segment commitlog.Segment, q Query) (positions []int64, err error) {
 	le, path, buckets := binary.LittleEndian, x.path(segment), 0
 	buffer := make([]byte, 0, 2*bucketEntries/split*entryBytes)
-	read := func(at int64, size int) ([]byte, error) {
-		block, err := x.readers.Gather(path, buffer, vfs.Extent{Start: at, Size: size})
+	read := func(at int64, size int) (block []byte, err error) {
+		switch last := at + int64(size) - 1; {
+		case at < 0 || last < 0:
+			err = io.EOF
+		case size > largeBlockBytes:
+			_, err = x.readers.Gather(path, buffer, vfs.Extent{Start: last, Size: 1})
+		}
+		if err == nil {
+			block, err = x.readers.Gather(path, buffer, vfs.Extent{Start: at, Size: size})
+		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the index %s: %w", path, err)
 		}
