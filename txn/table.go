@@ -172,6 +172,7 @@ func (t *Table) Code(c *codec.Codec) {
 			t.byFingerprint[half.fingerprint] = *id
 		}
 	})
+	c.Require(len(t.byFingerprint) == len(t.open))
 	t.rollbacks.code(c)
 }
 

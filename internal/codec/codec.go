@@ -48,6 +48,15 @@ func (c *Codec) Reading() bool { return c.reading }
 
 func (c *Codec) fail() { c.buffer, c.failed = nil, true }
 
+// Require makes the input malformed unless what has been read is sound.
+// It reports whether c is reading and all is well so far.
+func (c *Codec) Require(sound bool) bool {
+	if c.reading && !sound {
+		c.fail()
+	}
+	return c.reading && !c.failed
+}
+
 func (c *Codec) take(n int) []byte {
 	if n > len(c.buffer) {
 		c.fail()
@@ -211,7 +220,7 @@ func Map[K cmp.Ordered, V any](c *Codec, m *map[K]V, pair func(*K, *V)) {
 		return
 	}
 	*m = make(map[K]V, n)
-	for range n {
+	for i := 0; c.Require(len(*m) == i) && i < n; i++ { // No key may come twice.
 		var (
 			key   K
 			value V

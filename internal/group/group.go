@@ -132,8 +132,12 @@ func (t *Table) Settings(name string) (protocol.GroupSettings, bool) {
 // ApplySettings replaces a group's settings.
 func (t *Table) ApplySettings(r *record.GroupSettings) { t.ensure(r.Group).settings = r.GroupSettings }
 
-// Code is the table's layout in a checkpoint.
-func (t *Table) Code(c *codec.Codec) {
+// Code is the table's layout in a checkpoint, where it follows the topics.
+func (t *Table) Code(c *codec.Codec, topics *topic.Table) {
+	codeQueue := func(queue *consumequeue.ID) {
+		codec.Int(c, queue)
+		c.Require(topics.Has(*queue))
+	}
 	byTopic := func(topic *string, flag *bool) {
 		c.String(topic)
 		c.Bool(flag)
@@ -149,19 +153,19 @@ func (t *Table) Code(c *codec.Codec) {
 		codec.Int(c, &(*g).resets)
 		c.Bool(&(*g).deleted)
 		codec.Map(c, &(*g).offsets, func(queue *consumequeue.ID, at *place) {
-			codec.Int(c, queue)
+			codeQueue(queue)
 			codec.Int(c, &at.offset)
 			c.Bool(&at.released)
 			c.Bool(&at.fenced)
 		})
 		codec.Map(c, &(*g).pops, func(queue *consumequeue.ID, out **pop.Queue) {
-			if codec.Int(c, queue); c.Reading() {
+			if codeQueue(queue); c.Reading() {
 				*out = new(pop.Queue)
 			}
 			(*out).Code(c)
 		})
 		codec.Map(c, &(*g).moves, func(queue *consumequeue.ID, m *moves) {
-			codec.Int(c, queue)
+			codeQueue(queue)
 			m.code(c)
 		})
 		codec.Map(c, &(*g).filters, func(topic *string, all *[]filtering) {

@@ -113,6 +113,15 @@ func (l *List[T]) From(key T) iter.Seq[T] {
 	}
 }
 
+// All yields the values in order. The list must not change meanwhile.
+func (l *List[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		if l.length > 0 {
+			l.From(l.leaves[0][0])(yield)
+		}
+	}
+}
+
 // Code is the list's layout in a checkpoint. element is given the value before, so that it can code differences.
 func (l *List[T]) Code(c *codec.Codec, element func(value, before *T)) {
 	var value, before T
@@ -132,6 +141,7 @@ func (l *List[T]) Code(c *codec.Codec, element func(value, before *T)) {
 			l.leaves = append(l.leaves, make([]T, 0, min(leafSize, length-i)))
 		}
 		element(&value, &before)
+		c.Require(i == 0 || before.Compare(value) <= 0)
 		before, l.leaves[i/leafSize] = value, append(l.leaves[i/leafSize], value)
 	}
 }

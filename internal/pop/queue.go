@@ -73,7 +73,7 @@ func (q *Queue) WaitsForAcks() bool { return q.inOrder || q.Out() >= MaxOut }
 
 // Floor returns the lowest offset that is not done with.
 func (q *Queue) Floor() int64 {
-	for d := range q.out.From(Delivery{}) {
+	for d := range q.out.All() {
 		return d.Offset
 	}
 	return q.next

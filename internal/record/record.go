@@ -112,6 +112,9 @@ func (raw Raw) Type() Type { return Type(raw[8]) }
 
 // Decode fills in r, which must be of the record's type.
 func (raw Raw) Decode(r Record) error {
+	if len(raw) < HeaderBytes {
+		return codec.ErrMalformed
+	}
 	if raw.Type() != r.Type() {
 		return fmt.Errorf("the record is of type %d, not %d", raw.Type(), r.Type())
 	}

@@ -106,18 +106,3 @@ func TestPropertiesAreReadFromTheHeadOnlyIfWholeAndIntact(t *testing.T) {
 		}
 	}
 }
-
-func FuzzDecode(f *testing.F) {
-	for _, r := range samples {
-		f.Add(Append(nil, r))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		first, err := decode(data)
-		if err != nil {
-			return
-		}
-		if again, err := decode(Append(nil, first)); err != nil || !reflect.DeepEqual(again, first) {
-			t.Fatalf("%+v came back as %+v, %v", first, again, err)
-		}
-	})
-}

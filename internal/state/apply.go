@@ -37,7 +37,9 @@ func (s *State) Apply(e commitlog.Entry) (*Effects, error) {
 		}
 	}
 	if header.NewSegment {
-		s.seal()
+		if err := s.seal(); err != nil {
+			return nil, fmt.Errorf("entry %d: %w", e.Index, err)
+		}
 		s.queues.Skip(header.Gap)
 		s.end += header.Gap
 		s.retained.spans = append(s.retained.spans, span{base: s.end, gap: header.Gap, reach: s.end})
@@ -79,7 +81,7 @@ func (s *State) applyRecord(r record.Record, raw record.Raw, here at) (err error
 	case *record.Trim:
 		s.applyTrim(r)
 	case *record.Topic:
-		s.applyTopic(r)
+		outcome.Err = s.applyTopic(r)
 	case *record.DeleteTopic:
 		outcome.Err = s.applyDeleteTopic(r)
 	case *record.TopicExpiry:

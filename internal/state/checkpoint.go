@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -32,8 +33,8 @@ func (s *State) code(c *codec.Codec) {
 	c.Bytes(&s.membership)
 	c.Bool(&s.draining)
 	s.queues.Code(c)
-	s.topics.Code(c)
-	s.groups.Code(c)
+	s.topics.Code(c, s.queues.Len())
+	s.groups.Code(c, &s.topics)
 	s.leases.Code(c)
 	s.halves.Code(c)
 	s.timers.Code(c)
@@ -43,17 +44,37 @@ func (s *State) code(c *codec.Codec) {
 	s.streams.Code(c)
 	s.copied.Code(c)
 	s.retained.code(c)
+	c.Require(!c.Reading() || s.canReleaseAll())
+}
+
+// canReleaseAll reports whether every half and timer is of the log so far, and has a queue to go to.
+func (s *State) canReleaseAll() bool {
+	for id, half := range s.halves.All() {
+		if id >= s.end || !s.topics.Has(half.Queue) {
+			return false
+		}
+	}
+	for t := range s.timers.All() {
+		if !s.topics.Has(t.Queue) {
+			return false
+		}
+	}
+	return true
 }
 
 // seal ends the segment that the last entry was in, unless that has been done.
 // Writing its index and its checkpoint becomes a chore.
-func (s *State) seal() {
+func (s *State) seal() error {
 	if s.sealedEnd == s.end {
-		return
+		return nil
 	}
-	s.sealedEnd = s.end
 	sealed := s.config.CommitLog.Sealed()
-	segment := sealed[slices.IndexFunc(sealed, func(segment commitlog.Segment) bool { return segment.End == s.end })]
+	i := slices.IndexFunc(sealed, func(segment commitlog.Segment) bool { return segment.End == s.end })
+	if i < 0 {
+		return fmt.Errorf("no segment ends at position %d", s.end)
+	}
+	segment := sealed[i]
+	s.sealedEnd = s.end
 
 	s.queues.Seal(segment)
 	s.timers.Keys.Sweep(s.latest, s.isPending)
@@ -71,6 +92,7 @@ func (s *State) seal() {
 		}
 		return errors.Join(s.keys.Write(segment), s.queues.Write(segment))
 	})
+	return nil
 }
 
 // restore loads the newest checkpoint that it can among those of segments, or else

@@ -68,6 +68,8 @@ func (s *State) applySegment(segment commitlog.Segment) error {
 			return err
 		}
 	}
-	s.seal()
+	if err := s.seal(); err != nil {
+		return err
+	}
 	return s.DoChores()
 }

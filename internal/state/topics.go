@@ -13,10 +13,16 @@ import (
 // ErrOpenHalves is the outcome of deleting a topic that a transaction may yet commit a message to.
 var ErrOpenHalves = errors.New("it has transactions that are not decided")
 
-func (s *State) applyTopic(r *record.Topic) {
+var errImpossibleTopic = errors.New("it has no name, or a number of queues that no topic can have")
+
+func (s *State) applyTopic(r *record.Topic) error {
+	if !topic.CanHold(r.Topic) {
+		return errImpossibleTopic
+	}
 	s.groups.StartIn(r.Name, s.topics.Apply(r, s.queues.NewQueue), &s.topics)
 	s.topics.Fit(r.Name, s.hasMessages)
 	s.effects.Rerouted = append(s.effects.Rerouted, r.Name)
+	return nil
 }
 
 func (s *State) hasMessages(queue consumequeue.ID) bool {

@@ -66,6 +66,7 @@ func (r *retained) code(c *codec.Codec) {
 			c.Hash64(&s.queues[i])
 		}
 	})
+	c.Require(len(r.spans) > 0)
 	codec.Ints(c, &r.oldest)
 	codec.Int(c, &r.keep)
 }

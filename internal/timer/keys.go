@@ -71,4 +71,5 @@ func (k *Keys) code(c *codec.Codec) {
 			before = e.id
 		})
 	})
+	c.Require(len(k.shards) == 0 || len(k.shards) == shardCount)
 }

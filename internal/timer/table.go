@@ -40,7 +40,7 @@ func (t *Table) Remove(ref record.TimerRef) (Timer, bool) {
 func (t *Table) Len() int { return t.pending.Len() }
 
 // All yields the timers in the order that they fire in.
-func (t *Table) All() iter.Seq[Timer] { return t.pending.From(Timer{}) }
+func (t *Table) All() iter.Seq[Timer] { return t.pending.All() }
 
 // From is All from a timer on, which need not be pending.
 func (t *Table) From(ref record.TimerRef) iter.Seq[Timer] {

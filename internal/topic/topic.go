@@ -126,8 +126,27 @@ func (t *Table) put(topic *Topic) {
 	}
 }
 
-// Code is the table's layout in a checkpoint.
-func (t *Table) Code(c *codec.Codec) {
+// CanHold reports whether a table has room for a topic with these settings.
+func CanHold(t protocol.Topic) bool {
+	return t.Name != "" && min(t.ReadQueues, t.WriteQueues) >= 0 && max(t.ReadQueues, t.WriteQueues) <= protocol.MaxQueues
+}
+
+// claim gives a topic that has been read its queues, and reports whether they were there to be had.
+func (t *Table) claim(topic *Topic) bool {
+	for _, number := range topic.Queues {
+		if int(number) >= len(t.queues) || t.Has(number) {
+			return false
+		}
+		t.queues[number].Topic = topic.Name
+	}
+	return int(max(topic.ReadQueues, topic.WriteQueues, topic.Readable)) <= len(topic.Queues)
+}
+
+// Code is the table's layout in a checkpoint, given how many queues have been made.
+func (t *Table) Code(c *codec.Codec, queues int) {
+	if c.Reading() {
+		t.queues = make([]Queue, queues)
+	}
 	codec.Map(c, &t.topics, func(name *string, topic **Topic) {
 		if c.Reading() {
 			*topic = new(Topic)
@@ -136,7 +155,7 @@ func (t *Table) Code(c *codec.Codec) {
 		codec.Ints(c, &(*topic).Queues)
 		codec.Int(c, &(*topic).Readable)
 		codec.Int(c, &(*topic).ExpiryMillis)
-		if c.Reading() {
+		if c.Reading() && c.Require(CanHold((*topic).Topic) && t.claim(*topic)) {
 			*name = (*topic).Name
 			t.put(*topic)
 		}
