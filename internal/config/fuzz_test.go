@@ -23,7 +23,7 @@ func FuzzSettings(f *testing.F) {
 		add(key, shown)
 	}
 	add("deleteWhen", "1h30m", "7d", "04;16", "2026-03-01T14:30:00+01:00", "2026-03-01 14:30", "start")
-	add("namesrvAddr", "127.0.0.1:9876;[::1]:9876")
+	add("namesrvAddr", "127.0.0.1:9876;[::1]:9876", ",\n127.0.0.1:9876")       // The line end was once part of the host.
 	add("retentionSchedule", "CRON_TZ=UTC 0 4 * * 1-5", "@every 1h", "TZ=UTC") // The last once caused a panic.
 	add("", "brokerNmae")
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // ParseNameServers splits "host:port;host:port".
@@ -30,4 +31,4 @@ func IsHostAndPort(address string) bool {
 }
 
 // IsSeparator reports whether a character parts the items of a list in a setting.
-func IsSeparator(r rune) bool { return strings.ContainsRune(";, \t", r) }
+func IsSeparator(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) }
