@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -26,9 +25,9 @@ func noun(name, short string, verbs ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// asAdmin gives a command that takes so many arguments what every verb has: -n, --cluster and --json.
+// asAdmin gives a command that takes so many arguments what every verb has: -n, --cluster, --json, credentials and TLS.
 func asAdmin(cmd *cobra.Command, arguments int, run adminRun) *cobra.Command {
-	connect := clusterFlags(cmd)
+	connect := clusterFlags(cmd, credentialFlags(cmd))
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, for scripts")
 	completeNames(cmd, connect)
 	cmd.Args = withUsage(cobra.ExactArgs(arguments))
@@ -38,24 +37,36 @@ func asAdmin(cmd *cobra.Command, arguments int, run adminRun) *cobra.Command {
 			return err
 		}
 		err = run(cmd.Context(), client, output{to: cmd.OutOrStdout(), asJSON: *asJSON, isTerminal: term.IsTerminal(int(os.Stdout.Fd()))}, args)
-		if next := advice(err); next != "" {
-			return fmt.Errorf("%w\n%s", err, next)
-		}
-		return err
+		return withAdvice(err, client.Config().TLS)
 	}
 	return cmd
 }
 
-// clusterFlags adds the flags that say how to reach a cluster, and returns the function that gives its client.
-func clusterFlags(cmd *cobra.Command) func() (*admin.Client, error) {
-	nameServers := nameServerFlag(cmd)
+// reachFlags adds the flags that say how to reach the NameServers, and returns the function that gives their part of a Config.
+func reachFlags(cmd *cobra.Command, credentials credentialsFor) func() (admin.Config, error) {
+	nameServers, encryption := nameServerFlag(cmd), tlsFlags(cmd)
+	return func() (config admin.Config, err error) {
+		if config.NameServers, err = nameServers(); err != nil {
+			return config, err
+		}
+		if config.Credentials, err = credentials(config.NameServers); err != nil {
+			return config, err
+		}
+		config.TLS, err = encryption()
+		return config, err
+	}
+}
+
+// clusterFlags is reachFlags with --cluster, and returns the function that gives a client.
+func clusterFlags(cmd *cobra.Command, credentials credentialsFor) func() (*admin.Client, error) {
+	reach := reachFlags(cmd, credentials)
 	cluster := cmd.Flags().String("cluster", admin.DefaultCluster, "the brokers' brokerClusterName")
 	return func() (*admin.Client, error) {
-		addresses, err := nameServers()
+		config, err := reach()
 		if err != nil {
 			return nil, err
 		}
-		config := admin.Config{NameServers: addresses, Cluster: *cluster}
+		config.Cluster = *cluster
 		told := map[string]bool{}
 		config.LeftOut = func(name string) {
 			if !told[name] && cmd.Parent().Name() != "migrate" {
@@ -77,40 +88,5 @@ func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
 			return fmt.Errorf("%w\nUsage: %s; --help says more", err, cmd.UseLine())
 		}
 		return nil
-	}
-}
-
-// advice says what to do about an error, unless that says so itself.
-func advice(err error) string {
-	_, refused := errors.AsType[*admin.Refusal](err)
-	_, ofBroker := errors.AsType[*admin.BrokerError](err)
-	switch {
-	case errors.Is(err, admin.ErrNoNameServer):
-		return "Check that one is running, and name it with -n."
-	case errors.Is(err, admin.ErrNoCluster):
-		return "Check that a broker is running, and give its brokerClusterName with --cluster."
-	case errors.Is(err, admin.ErrNoTopic):
-		return "Check the name and that its brokers are running, or create it with 'escrowmq topic create'."
-	case errors.Is(err, admin.ErrNoGroup):
-		return "Check the name. A group is known once one of its consumers has connected."
-	case errors.Is(err, admin.ErrTopicDiffers):
-		return "Give that number with --queues, or choose another name."
-	case errors.Is(err, admin.ErrUndecided):
-		return "Commit them or roll them back first: 'escrowmq txn list' shows them."
-	case errors.Is(err, admin.ErrInUse):
-		return "Stop its consumers first: 'escrowmq group members' shows them."
-	case errors.Is(err, admin.ErrNoBroker):
-		return "Check the name: 'escrowmq cluster status' lists the broker groups."
-	case errors.Is(err, admin.ErrHasMaster):
-		return "Nothing needs forcing. To change the master, use 'escrowmq cluster switchover'."
-	case errors.Is(err, admin.ErrLastGroup):
-		return "Start a broker with another brokerName first."
-	case errors.Is(err, admin.ErrNoMaster):
-		return "See 'escrowmq cluster status'. Start that group's brokers or promote one, then run the command again.\n" +
-			"If the group is gone for good, restarting the NameServers one by one makes them forget it."
-	case ofBroker && !refused:
-		return "Check that broker, then run the command again; repeating it is safe."
-	default:
-		return ""
 	}
 }

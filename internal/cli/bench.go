@@ -57,7 +57,7 @@ If the topic spans several broker groups, the first is measured.`,
 		ValidArgs: slices.Sorted(maps.Keys(benchWorkloads)),
 		Args:      cobra.OnlyValidArgs,
 	}
-	nameServers := nameServerFlag(cmd)
+	reach := reachFlags(cmd, credentialFlags(cmd))
 	flags := cmd.Flags()
 	flags.StringVar(&options.Topic, "topic", options.Topic, "topic to use, which is created if need be")
 	flags.IntVar(&options.Queues, "queues", options.Queues, "queues to spread the load over")
@@ -68,10 +68,12 @@ If the topic spans several broker groups, the first is measured.`,
 	flags.DurationVar(&warmUp, "warm-up", 2*time.Second, "time that each load runs before it is measured")
 	flags.DurationVar(&duration, "duration", 9*time.Second, "time that each load is measured for")
 
-	cmd.RunE = func(cmd *cobra.Command, loads []string) (err error) {
-		if options.NameServers, err = nameServers(); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, loads []string) error {
+		config, err := reach()
+		if err != nil {
 			return err
 		}
+		options.NameServers, options.Credentials, options.TLS = config.NameServers, config.Credentials, config.TLS
 		if len(loads) == 0 {
 			loads = defaultBenchLoads
 		}
@@ -79,7 +81,7 @@ If the topic spans several broker groups, the first is measured.`,
 		if err := plan.Validate(); err != nil {
 			return err
 		}
-		return runBench(cmd.Context(), cmd.OutOrStdout(), options, plan, loads)
+		return withAdvice(runBench(cmd.Context(), cmd.OutOrStdout(), options, plan, loads), options.TLS)
 	}
 	return cmd
 }

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"context"
 	"log/slog"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/server"
 )
@@ -15,10 +15,26 @@ func newConsoleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "console",
 		Short: "Run the web console on this host, for a cluster whose own is out of reach",
+		Long: `Run the web console on this host, for a cluster whose own is out of reach. It holds nobody's credentials:
+if the cluster has accounts, it asks for an administrator's.
+
+The --tls flags say how it reaches the cluster. How browsers reach it is a matter of settings, as for a broker:
+bindAddress, allowAnonymous, consoleHosts, tls.server.certPath and tls.server.keyPath.`,
 	}
-	web := config.Web{Listener: config.Listener{Host: "127.0.0.1"}}
-	cmd.Flags().IntVar(&web.Listener.Port, "port", config.ServeHTTPPort, "the `port` on 127.0.0.1; 0 picks a free one")
-	return asAdmin(cmd, 0, func(ctx context.Context, client *admin.Client, _ output, _ []string) error {
-		return server.RunConsole(ctx, web, client, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+	port := cmd.Flags().Int("port", config.ServeHTTPPort, "the `port` to listen on; 0 picks a free one")
+	connect := clusterFlags(cmd, func([]string) (auth.Credentials, error) { return auth.Credentials{}, nil })
+	return asServer(cmd, func(settings config.Settings, log *slog.Logger) error {
+		if cmd.Flags().Changed("port") {
+			settings["httpPort"] = strconv.Itoa(*port)
+		}
+		console, err := load(config.LoadConsole, settings, log)
+		if err != nil {
+			return err
+		}
+		client, err := connect()
+		if err != nil {
+			return err
+		}
+		return withAdvice(server.RunConsole(cmd.Context(), console, client, log), client.Config().TLS)
 	})
 }

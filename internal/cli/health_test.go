@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/escrowmq/escrowmq/internal/auth"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/nameserver"
 )
 
@@ -50,7 +51,7 @@ func TestHealth(t *testing.T) {
 			t.Errorf("%s gave %v, and printed %q", target, err, &printed)
 		}
 	}
-	if got, err := probeFirst(t.Context(), []string{gone.URL, web.URL + "/readyz", nameServer}); err == nil || got != web.URL+"/readyz" {
+	if got, err := probeFirst(t.Context(), remoting.Dialer{}, []string{gone.URL, web.URL + "/readyz", nameServer}); err == nil || got != web.URL+"/readyz" {
 		t.Errorf("the first that listens did not decide: got %s, %v", got, err)
 	}
 }

@@ -39,7 +39,7 @@ func newRootCommand() *cobra.Command {
 		{"Run", []*cobra.Command{newServeCommand(), newNameServerCommand(), newBrokerCommand(), newConsoleCommand()}},
 		{"Find out", []*cobra.Command{newTraceCommand(), newDoctorCommand(), newHealthCommand(), newMessageCommand(), newFilterCommand()}},
 		{"Send and read", []*cobra.Command{newSendCommand(), newConsumeCommand(), newBenchCommand()}},
-		{"Look after", []*cobra.Command{newTxnCommand(), newTopicCommand(), newGroupCommand(), newTimerCommand(), newDLQCommand(), newClusterCommand()}},
+		{"Look after", []*cobra.Command{newTxnCommand(), newTopicCommand(), newGroupCommand(), newTimerCommand(), newDLQCommand(), newClusterCommand(), newUserCommand()}},
 		{"Keep and move data", []*cobra.Command{newBackupCommand(), newRestoreCommand(), newStoreCommand(), newMigrateCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})

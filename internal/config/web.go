@@ -2,10 +2,13 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 )
 
@@ -66,4 +69,32 @@ func (w *Web) complete(clients Listener, advertisedHost string) {
 	if !slices.Contains(w.Hosts, advertisedHost) {
 		w.Hosts = append(w.Hosts, advertisedHost)
 	}
+}
+
+// Console is the settings of a console that runs by itself.
+type Console struct {
+	Web Web
+	TLS auth.Settings // It has no accounts of its own: the cluster checks whoever signs in.
+}
+
+// LoadConsole returns those, and lines for its log. The error names every bad setting.
+func LoadConsole(settings Settings) (c Console, warnings []string, err error) {
+	var security Security
+	c.Web.Listener = Listener{Host: loopback, Port: ServeHTTPPort}
+	own := merged(c.Web.Listener.settings(), c.Web.settings(), security.settings())
+	delete(own, "listenPort")
+	v := settings.apply(own)
+	v.refuse(security.completeTLS())
+	if c.Web.Off {
+		v.refuse(errors.New("httpPort=off: the console needs a port"))
+	}
+	c.TLS = security.Settings
+	c.TLS.AccountsFile, c.TLS.ClusterSecret, c.TLS.Alone = "", "", true
+	return c, v.warnings, v.err()
+}
+
+// Listen opens the console's port. Beyond loopback, the cluster must have accounts, or AllowAnonymous be set.
+func (c Console) Listen(clusterHasAccounts bool) (net.Listener, error) {
+	c.Web.Listener.isProtected = clusterHasAccounts
+	return c.Web.Listener.Listen()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/moment"
 )
 
@@ -50,7 +51,7 @@ var actions = map[string]action{
 }
 
 // act carries out a form's action, and sends the browser back with word of how it went.
-func (c *console) act(w http.ResponseWriter, r *http.Request) {
+func (c *console) act(w http.ResponseWriter, r *http.Request, user auth.Credentials) {
 	a, known := actions[r.PostFormValue("do")]
 	if !known {
 		http.Error(w, "There is no such action.", http.StatusBadRequest)
@@ -65,7 +66,7 @@ func (c *console) act(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
 	defer cancel()
 	next := r.URL.RequestURI()
-	if done, err := a.do(ctx, c.clientFor(r, nil), r.PostForm); err != nil {
+	if done, err := a.do(ctx, c.clientFor(r, user, nil), r.PostForm); err != nil {
 		leaveNotice(w, notice{Failed: true, Text: err.Error()})
 	} else {
 		leaveNotice(w, notice{Text: done})

@@ -2,10 +2,12 @@
 // so whatever a message holds is escaped as text, and the binary needs no other files.
 //
 // A page is a function in pages.go and a template. A form posts to the page that it is on, naming one of actions.go.
+// Both are reached only through login.go.
 package console
 
 import (
 	"embed"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/auth"
 )
 
 //go:embed static templates
@@ -21,18 +24,30 @@ var files embed.FS
 
 const maxFormBytes = 64 << 10
 
-type console struct {
-	config admin.Config
-	hosts  []string
+// Options say which cluster a console shows, and to whom.
+type Options struct {
+	// Cluster says how to reach it at present. The console puts in the credentials of whoever has signed in.
+	Cluster  func() admin.Config
+	Accounts Accounts
+	// Hosts are the names by which browsers may know the console, besides localhost and numeric addresses.
+	Hosts []string
+	Log   *slog.Logger
 }
 
-// New returns the console of a cluster. Browsers may know it as localhost, by a numeric address, or by one of hosts.
-func New(client *admin.Client, hosts []string) http.Handler {
-	c, mux := &console{config: client.Config(), hosts: append(slices.Clip(hosts), "localhost")}, http.NewServeMux()
+type console struct {
+	Options
+	sessions sessions
+	attempts auth.Attempts
+}
+
+// New returns the console of a cluster.
+func New(options Options) http.Handler {
+	options.Hosts = append(slices.Clip(options.Hosts), "localhost")
+	c, mux := &console{Options: options, sessions: sessions{byToken: map[string]session{}}}, http.NewServeMux()
 	mux.Handle("GET /static/", http.FileServerFS(files))
 	for _, p := range pages {
-		mux.Handle("GET "+p.pattern(), c.show(p))
-		mux.HandleFunc("POST "+p.pattern(), c.act)
+		mux.Handle("GET "+p.pattern(), c.admit(c.show(p)))
+		mux.Handle("POST "+p.pattern(), c.admit(c.act))
 	}
 	return c.guard(http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, maxFormBytes)))
 }
@@ -46,8 +61,8 @@ func (c *console) guard(next http.Handler) http.Handler {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		host := (&url.URL{Host: r.Host}).Hostname()
-		if _, err := netip.ParseAddr(host); err != nil && !slices.ContainsFunc(c.hosts, func(own string) bool { return strings.EqualFold(own, host) }) {
-			http.Error(w, "The console is not known by this name. Use its address, or add the name to the broker's consoleHosts.", http.StatusMisdirectedRequest)
+		if _, err := netip.ParseAddr(host); err != nil && !slices.ContainsFunc(c.Hosts, func(own string) bool { return strings.EqualFold(own, host) }) {
+			http.Error(w, "The console is not known by this name. Use its address, or add the name to consoleHosts.", http.StatusMisdirectedRequest)
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -55,10 +70,10 @@ func (c *console) guard(next http.Handler) http.Handler {
 }
 
 // clientFor returns a client that acts in the name of whoever is at the browser.
-func (c *console) clientFor(r *http.Request, leftOut func(brokerName string)) *admin.Client {
-	config := c.config
+func (c *console) clientFor(r *http.Request, user auth.Credentials, leftOut func(brokerName string)) *admin.Client {
+	config := c.Cluster()
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	config.Operator, config.LeftOut = "console@"+host, leftOut
+	config.Credentials, config.Operator, config.LeftOut = user, "console@"+host, leftOut
 	client, _ := admin.New(config) // The settings are those of a client that exists.
 	return client
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"io/fs"
 	"math"
 	"net/http"
 	"net/url"
@@ -18,6 +19,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/moment"
 	"github.com/escrowmq/escrowmq/internal/version"
@@ -37,6 +39,7 @@ type view struct {
 	Page          page
 	Pages         []page
 	Cluster, Zone string
+	Account       string // that has signed in, if any
 	Version       string
 	Notice        notice
 	Failure       string
@@ -73,17 +76,22 @@ func paged[T any](v *view, rows []T) []T {
 	return rows[min(len(rows), (n-1)*pageRows):min(len(rows), n*pageRows)]
 }
 
-func (c *console) show(p page) http.HandlerFunc {
-	parse := sync.OnceValue(func() *template.Template { // Most brokers' consoles are never opened.
-		return template.Must(template.New("layout.html").Funcs(functions).
-			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+p.template+".html"))
+// lazyTemplate parses templates when they are first needed, since most brokers' consoles are never opened. It runs the first.
+func lazyTemplate(names ...string) func() *template.Template {
+	return sync.OnceValue(func() *template.Template {
+		folder, _ := fs.Sub(files, "templates") // The name is valid.
+		return template.Must(template.New(names[0]).Funcs(functions).ParseFS(folder, append(names, "parts.html")...))
 	})
-	return func(w http.ResponseWriter, r *http.Request) {
+}
+
+func (c *console) show(p page) userHandler {
+	parse := lazyTemplate("layout.html", p.template+".html")
+	return func(w http.ResponseWriter, r *http.Request, user auth.Credentials) {
 		v := &view{
 			Request: r, LeftOut: map[string]bool{}, Page: p, Pages: pages, Notice: takeNotice(w, r),
-			Cluster: c.config.Cluster, Zone: time.Now().Format("MST"), Version: version.Number,
+			Cluster: c.Cluster().Cluster, Account: user.AccessKey, Zone: time.Now().Format("MST"), Version: version.Number,
 		}
-		v.client = c.clientFor(r, func(name string) { v.LeftOut[name] = true })
+		v.client = c.clientFor(r, user, func(name string) { v.LeftOut[name] = true })
 		status := http.StatusOK
 		if err := p.load(v); err != nil {
 			if v.Failure, status = err.Error(), http.StatusBadGateway; errors.Is(err, admin.ErrNoTopic) || errors.Is(err, admin.ErrNoGroup) {
@@ -92,15 +100,19 @@ func (c *console) show(p page) http.HandlerFunc {
 				status = http.StatusBadRequest
 			}
 		}
-		var html bytes.Buffer
-		if err := parse().Execute(&html, v); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.WriteHeader(status)
-		_, _ = html.WriteTo(w)
+		render(w, status, parse(), v)
 	}
+}
+
+func render(w http.ResponseWriter, status int, t *template.Template, data any) {
+	var html bytes.Buffer
+	if err := t.Execute(&html, data); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = html.WriteTo(w)
 }
 
 // button is a form that carries out one action, after a question if it has one.

@@ -120,7 +120,7 @@ func runBroker(ctx context.Context, options broker.Options, ready func(Addresses
 			"It is honoured only while this broker is its group's only voter; otherwise every write is synced")
 	}
 	options.Metrics = metrics.New(settings.Cluster, settings.Name, settings.ID)
-	console, stopWeb, err := startWeb(settings, options.Metrics, options.Log)
+	console, stopWeb, err := startWeb(settings, options.Guard, options.Metrics, options.Log)
 	if err != nil {
 		return err
 	}

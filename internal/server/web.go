@@ -9,31 +9,51 @@ import (
 	"time"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/console"
 	"github.com/escrowmq/escrowmq/internal/metrics"
 )
 
-// RunConsole runs the console by itself until ctx ends, for when no broker's will do.
-func RunConsole(ctx context.Context, web config.Web, client *admin.Client, log *slog.Logger) error {
-	listener, err := web.Listener.Listen()
+// RunConsole runs the console by itself until ctx ends, for when no broker's will do. It never uses the client's credentials.
+func RunConsole(ctx context.Context, settings config.Console, client *admin.Client, log *slog.Logger) error {
+	accounts := &console.ClusterAccounts{Cluster: client.Config()}
+	hasAccounts := accounts.Exist(ctx)
+	listener, err := settings.Listen(hasAccounts)
+	if !hasAccounts {
+		if silence := accounts.Check(ctx, auth.Credentials{}); silence != nil && err != nil {
+			return fmt.Errorf("%w\nWhether the cluster has accounts is not known: %w", err, silence)
+		} else if silence != nil {
+			log.Warn("the cluster cannot be reached", "error", silence)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	defer serveHTTP(listener, console.New(client, web.Hosts), log)()
-	log.Info("ready", "console", "http://"+listener.Addr().String())
-	<-ctx.Done()
-	return nil
+	defer func() { _ = listener.Close() }()
+	return guarded(ctx, settings.TLS, log, func(guard *auth.Guard) error {
+		handler := console.New(console.Options{Cluster: client.Config, Accounts: accounts, Hosts: settings.Web.Hosts, Log: log})
+		url, stop := serveHTTP(listener, guard, handler, log)
+		defer stop()
+		log.Info("ready", "console", url)
+		<-ctx.Done()
+		return nil
+	})
 }
 
 // startWeb serves a broker's console, metrics and health checks until stop is called. url is empty if it does not.
-func startWeb(settings *config.Broker, figures *metrics.Broker, log *slog.Logger) (url string, stop func(), err error) {
+func startWeb(settings *config.Broker, guard *auth.Guard, figures *metrics.Broker, log *slog.Logger) (url string, stop func(), err error) {
 	if settings.Web.Off {
 		return "", func() {}, nil
 	}
 	client, err := admin.New(admin.Config{NameServers: settings.NameServers, Cluster: settings.Cluster})
 	if err != nil {
 		return "", nil, err
+	}
+	cluster := func() admin.Config {
+		config := client.Config()
+		config.TLS = guard.Dialer().TLS // It changes with the cluster's secret.
+		return config
 	}
 	listener, err := settings.Web.Listener.Listen()
 	if err != nil && settings.Web.Chosen {
@@ -43,22 +63,26 @@ func startWeb(settings *config.Broker, figures *metrics.Broker, log *slog.Logger
 		return "", func() {}, nil
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/", console.New(client, settings.Web.Hosts))
+	mux.Handle("/", console.New(console.Options{Cluster: cluster, Accounts: console.GuardAccounts{Guard: guard}, Hosts: settings.Web.Hosts, Log: log}))
 	figures.Handle(mux)
-	return "http://" + listener.Addr().String(), serveHTTP(listener, mux, log), nil
+	url, stop = serveHTTP(listener, guard, guardMetrics(guard, mux), log)
+	return url, stop, nil
 }
 
-func serveHTTP(listener net.Listener, handler http.Handler, log *slog.Logger) (stop func()) {
+func serveHTTP(listener net.Listener, guard *auth.Guard, handler http.Handler, log *slog.Logger) (url string, stop func()) {
+	if url = "http://" + listener.Addr().String(); guard.HasCertificate() {
+		url = "https://" + listener.Addr().String()
+	}
 	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		Handler: guardPlain(guard, handler), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		_ = server.Serve(listener) // It ends only when it is closed.
+		_ = server.Serve(guard.Listen(listener)) // It ends only when it is closed.
 	}()
-	return func() {
+	return url, func() {
 		_ = server.Close()
 		<-stopped
 	}

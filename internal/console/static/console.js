@@ -43,7 +43,9 @@ function isInUse() {
 async function refresh() {
   try {
     if (!isInUse()) {
-      const html = await (await fetch(location.href)).text();
+      const response = await fetch(location.href);
+      if (response.status === 401) return location.reload(); // The session has ended.
+      const html = await response.text();
       const fresh = /** @type {HTMLElement} */ (new DOMParser().parseFromString(html, "text/html").getElementById("page"));
       if (!isInUse()) element("page").replaceChildren(...fresh.childNodes);
       element("stale").hidden = true;
@@ -70,6 +72,10 @@ function takeShortcut(event) {
 }
 
 addEventListener("DOMContentLoaded", () => {
+  if (document.body.classList.contains("login")) {
+    element("unencrypted").hidden = isSecureContext;
+    return;
+  }
   element("theme").addEventListener("click", switchTheme);
   addEventListener("submit", askFirst);
   addEventListener("keydown", takeShortcut);
