@@ -14,8 +14,9 @@ COPY --from=build /src/*LICENSE* /usr/share/doc/escrowmq/
 COPY --from=build --chown=65532:65532 /volume/ /var/lib/
 USER 65532:65532
 
-# The store's default place is under HOME, so a mounted broker.conf can still name another.
-# A published port does not reach a container's loopback. Setting allowAnonymous is left to whoever runs this.
+# The store and the accounts file are under HOME by default, so a mounted broker.conf can still name others.
+# A published port does not reach a container's loopback. So a server starts only once "user add NAME --admin"
+# has made accounts on the volume, or allowAnonymous is set.
 ENV PATH=/usr/local/bin HOME=/var/lib/escrowmq ESCROWMQ_bindAddress=0.0.0.0
 WORKDIR /var/lib/escrowmq
 VOLUME /var/lib/escrowmq

@@ -1,4 +1,5 @@
 # Prometheus alert rules for EscrowMQ. Scrape every broker's /metrics in a job called "escrowmq".
+# With accounts, give the job basic_auth for one that "escrowmq user add prometheus --metrics" makes. With TLS, scheme: https.
 groups:
   - name: escrowmq-transactions
     rules:

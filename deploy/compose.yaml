@@ -23,7 +23,7 @@ x-broker: &broker
     nameserver-0: {condition: service_healthy}
     nameserver-1: {condition: service_healthy}
 
-# There are no accounts, so publish no port beyond 127.0.0.1 unless the network is trusted.
+# Anybody who reaches a port may do anything, unless compose.accounts.yaml is added. Without it, publish none beyond 127.0.0.1.
 x-group: &group
   ESCROWMQ_allowAnonymous: "true"
   ESCROWMQ_namesrvAddr: 127.0.0.1:9876;127.0.0.1:9877

@@ -17,7 +17,9 @@ func (c *Client) CheckAdmin(ctx context.Context) error {
 	}
 	masters, _ := c.clusterMasters(ctx) // They may have accounts although the NameServers have none.
 	for _, m := range masters {
-		err := c.askOne(ctx, m, protocol.GetOverview, OverviewQuery{Topic: nothing}, nil)
+		err := on(m, func(m Master) error {
+			return c.call(ctx, m.Address, remoting.NewRequest(protocol.TopicConfig, nil, remoting.Text("topic", nothing)), nil)
+		})
 		if refusedWith(err, protocol.NoPermission) {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/internal/auth"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
 // withAdvice adds what to do next to the error of a command that has used some settings for TLS, or none.
@@ -28,7 +29,7 @@ func accessAdvice(err error) string {
 		auth.NoCredentials: "Set $" + accessKeyVariable + " and $" + secretKeyVariable +
 			". On the host that has the accounts file, --access-key NAME is enough.",
 		auth.WrongCredentials: "Check --access-key and $" + secretKeyVariable + ", and that every server has the same accounts file.",
-		auth.NoRight: "If the account lacks a right, name another with --access-key, or see 'escrowmq user grant --help'.",
+		auth.NoRight:          "If the account lacks a right, name another with --access-key, or see 'escrowmq user grant --help'.",
 	}[auth.CauseOf(err)]
 }
 
@@ -38,7 +39,7 @@ func tlsAdvice(err error, encryption *tls.Config) string {
 	_, isUnverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, isNotTLS := errors.AsType[tls.RecordHeaderError](err)
 	failure, isOfSocket := errors.AsType[*net.OpError](err)
-	isHungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+	isHungUp := errors.Is(err, remoting.ErrClosed) || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 	switch {
 	case isMisnamed:
 		return "Give the server a certificate for that address, or give the name that it has with --tls-server-name."

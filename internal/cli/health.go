@@ -28,7 +28,7 @@ func newHealthCommand() *cobra.Command {
 		Short: "Fail unless a server is ready, as a container's health check",
 		Long: "Fail unless a broker's URL answers 200, or a NameServer's host:port answers a lookup.\n" +
 			"With no argument, ask whichever of serve, broker and nameserver listens on its default port on this host.\n" +
-"Neither needs an account, nor TLS: a NameServer that refuses the lookup has answered.",
+			"Neither needs an account, nor TLS: a NameServer that refuses the lookup has answered.",
 		Example: "  escrowmq health http://127.0.0.1:5557/readyz\n  escrowmq health 127.0.0.1:9876",
 		Args:    withUsage(cobra.MaximumNArgs(1)),
 	}

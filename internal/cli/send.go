@@ -38,7 +38,7 @@ func newSendCommand() *cobra.Command {
 	asAdmin(cmd, 2, func(ctx context.Context, cluster *admin.Client, out output, args []string) error {
 		m, err := template()
 		group, groupErr := half()
-		mq, clientErr := sdkFor(cluster)
+		mq, clientErr := sdkFor(ctx, cluster)
 		if err := cmp.Or(err, groupErr, clientErr); err != nil {
 			return err
 		}
@@ -62,9 +62,13 @@ func newSendCommand() *cobra.Command {
 	return cmd
 }
 
-// sdkFor returns a client of the cluster that an admin client looks after.
-func sdkFor(cluster *admin.Client) (*client.Client, error) {
+// sdkFor returns a client of the cluster that an admin client looks after. It fails at once if it is kept out,
+// which the SDK would go on trying for as long as it does in an outage.
+func sdkFor(ctx context.Context, cluster *admin.Client) (*client.Client, error) {
 	config := cluster.Config()
+	if _, err := cluster.Brokers(ctx, ""); accessAdvice(err)+tlsAdvice(err, config.TLS) != "" {
+		return nil, err
+	}
 	return client.New(client.Config{NameServers: config.NameServers, Credentials: config.Credentials, TLS: config.TLS})
 }
 

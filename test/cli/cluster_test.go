@@ -77,7 +77,9 @@ func (b broker) bury(messages ...wire.Message) {
 func (c *cluster) command(args ...string) *exec.Cmd {
 	binary, err := rig.Binary()
 	rig.Must(c.t, err)
-	return exec.CommandContext(c.t.Context(), binary, append(args, "-n", c.nameServers)...)
+	cmd := exec.CommandContext(c.t.Context(), binary, append(args, "-n", c.nameServers)...)
+	cmd.Env = append(os.Environ(), "HOME="+c.t.TempDir()) // where there are no accounts
+	return cmd
 }
 
 // run returns what a command prints. It must exit with code, and its two outputs together must hold want.

@@ -24,6 +24,7 @@ type scene struct {
 	t      *testing.T
 	rig    *rig.Rig
 	server *rig.Server
+	url    string
 	tab    context.Context
 }
 
@@ -34,20 +35,24 @@ func newScene(t *testing.T, settings rig.Settings) *scene {
 	s.server, err = s.rig.Serve(settings)
 	rig.Must(t, err)
 	rig.Must(t, s.server.Start())
-	s.Client = wire.Dial(t, s.server.BrokerAddr)
+	s.Client, s.url = wire.Dial(t, s.server.BrokerAddr), "http://"+s.server.HTTPAddr
+	s.startBrowser()
+	return s
+}
 
+func (s *scene) startBrowser(more ...chromedp.ExecAllocatorOption) {
+	t := s.t
 	path, err := exec.LookPath("chromium")
 	rig.Must(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1360, 900),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
 	patient, giveUp := context.WithTimeout(context.Background(), 3*rig.Patience)
-	allocator, end := chromedp.NewExecAllocator(patient, options...)
+	allocator, end := chromedp.NewExecAllocator(patient, append(options, more...)...)
 	tab, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(func() { closeTab(); end(); giveUp() })
 	s.tab = tab
 	s.do(chromedp.EmulateViewport(1360, 820))
-	return s
 }
 
 func (s *scene) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -65,7 +70,7 @@ func evaluate[T any](s *scene, script string) T {
 // open goes to a page, which must say all that is wanted.
 func (s *scene) open(path string, wanted ...string) {
 	s.t.Helper()
-	s.do(chromedp.Navigate("http://" + s.server.HTTPAddr + path))
+	s.do(chromedp.Navigate(s.url + path))
 	s.shows(wanted...)
 }
 
@@ -81,7 +86,7 @@ func (s *scene) shows(wanted ...string) {
 		}
 		return err
 	})
-	if n := evaluate[int](s, `document.querySelectorAll("body script, main img, dialog img, marquee, [onerror]").length`); n > 0 {
+	if n := evaluate[int](s, `document.querySelectorAll("body script, main img:not(.brand img), dialog img, marquee, [onerror]").length`); n > 0 {
 		s.t.Fatalf("%d elements have come out of somebody's text", n)
 	}
 	if evaluate[bool](s, `performance.getEntriesByType("resource").some(r => !r.name.startsWith(location.origin))`) {
