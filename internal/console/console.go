@@ -6,6 +6,7 @@
 package console
 
 import (
+	"cmp"
 	"embed"
 	"log/slog"
 	"net"
@@ -69,11 +70,15 @@ func (c *console) guard(next http.Handler) http.Handler {
 	})
 }
 
+// stranger signs for whoever uses a console without accounts. Unsigned, on a connection that proves the cluster's secret,
+// their requests would pass for a server's wherever there are accounts. No account can have this name.
+var stranger = auth.Credentials{AccessKey: "not signed in", SecretKey: "none"}
+
 // clientFor returns a client that acts in the name of whoever is at the browser.
 func (c *console) clientFor(r *http.Request, user auth.Credentials, leftOut func(brokerName string)) *admin.Client {
 	config := c.Cluster()
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	config.Credentials, config.Operator, config.LeftOut = user, "console@"+host, leftOut
+	config.Credentials, config.Operator, config.LeftOut = cmp.Or(user, stranger), "console@"+host, leftOut
 	client, _ := admin.New(config) // The settings are those of a client that exists.
 	return client
 }

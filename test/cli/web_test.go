@@ -134,6 +134,16 @@ func TestStandaloneConsoleIsNoOpenDoor(t *testing.T) {
 	visit(t, "http://"+console.HTTPAddr).want("/", signIn("ops", "not "+ops), 401, "cannot be checked")
 }
 
+func TestConsoleWithoutAccountsDoesNotPassForAServer(t *testing.T) {
+	h := newHost(t)
+	h.secret("add ops --admin")
+	secret := rig.Settings{"clusterSecret": "the-same-on-both-brokers"}
+	open, err := h.rig.Broker(secret.With(rig.Settings{"brokerName": "broker-b"}), h.serve(secret).NameServerAddr)
+	rig.Must(t, err)
+	rig.Must(t, open.Start())
+	visit(t, "http://"+open.HTTPAddr).want("/topics", "", 502, "code 16")
+}
+
 func TestMetricsNeedAnAccountAndFollowTheCertificate(t *testing.T) {
 	h, certificate := newHost(t), rig.Certificates(t)
 	prometheus, shop := h.secret("add prometheus --metrics"), h.secret("add shop --publish orders")
