@@ -39,6 +39,12 @@ soak: tools
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/rocketmq
 	ESCROWMQ_TEST_OPTIONAL=1 test/rig/isolated.sh go test -count=1 -timeout=1h ./test/optional/migration
 
+FUZZTIME ?= 5m
+fuzz:
+	grep -r --include=fuzz_test.go -o '^func Fuzz\w*' . | while IFS=': ' read -r file _ target; do \
+		go test $$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit 1; \
+	done
+
 bench: tools
 	test/rig/isolated.sh go run ./test/bench $(BENCHFLAGS)
 

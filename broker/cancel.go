@@ -57,10 +57,12 @@ func (b *Broker) timersOf(handle protocol.RecallHandle) ([]record.TimerRef, erro
 	}
 	ref := record.TimerRef{Due: handle.Due, ID: handle.Position}
 	stored, pending := b.state.Timer(ref)
-	if !pending {
+	switch {
+	case !pending && b.isTimerOf(ref, handle.Topic):
 		return []record.TimerRef{ref}, nil
-	}
-	if !b.state.Topic(handle.Topic).Has(stored.Queue) {
+	case !pending:
+		return nil, errTooLate
+	case !b.state.Topic(handle.Topic).Has(stored.Queue):
 		return nil, protocol.Errorf(protocol.IllegalOperation, "the handle's timer is not in the topic %.200q", handle.Topic)
 	}
 	// A producer whose first try was stored but not answered has sent the timer twice, and holds one handle.
@@ -69,6 +71,14 @@ func (b *Broker) timersOf(handle protocol.RecallHandle) ([]record.TimerRef, erro
 		return twin.ID >= ref.ID || ref.Due-twin.Due > resendMillis || b.contentOf(twin) != b.contentOf(ref)
 	})
 	return append(twins, ref), err
+}
+
+// isTimerOf reports whether the log has such a timer in a topic. Anybody can write a handle, also for a position yet to come.
+func (b *Broker) isTimerOf(ref record.TimerRef, topic string) bool {
+	reader := b.readers.Get().(*reader)
+	defer b.readers.Put(reader)
+	m, err := reader.Settled(ref.ID)
+	return err == nil && m.Topic == topic && m.Due == ref.Due
 }
 
 // contentOf returns a fingerprint of a timer's message as it was sent, or zero.

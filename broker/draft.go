@@ -103,8 +103,7 @@ func (b *Broker) addHolds(d *draft, t *traits) error {
 		r.ExpiresAt = max(r.StoredAt, r.Due) + expiry
 	}
 	if group, isRetry := strings.CutPrefix(r.Topic, protocol.RetryPrefix); isRetry && group != "" && !t.half {
-		// It says itself which topic it is from. One that its group may not read would hold up the retries behind it.
-		if err := d.account.CheckTopic(cmp.Or(r.Properties.Get(message.PropertyRetryTopic), r.Topic), auth.Subscribe); err != nil {
+		if err := checkRetry(d.account, r, group); err != nil {
 			return err
 		}
 		return b.admitRetry(r, d.from, group, d.send.MaxRetries)

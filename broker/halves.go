@@ -2,8 +2,10 @@ package broker
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/escrowmq/escrowmq/internal/auth"
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -95,10 +97,13 @@ func (b *Broker) readHalves(reader *reader, a *auth.Account, query protocol.Half
 			continue
 		}
 		m, err := reader.Held(half.Message)
-		if err == nil {
-			err = a.CheckStored(m.Topic, auth.Publish)
-		}
 		if err != nil {
+			return list, err
+		}
+		if query.Database != "" && !strings.HasPrefix(m.Properties.Get(message.PropertySQLTx), query.Database+"-") {
+			continue
+		}
+		if err := a.CheckStored(m.Topic, auth.Publish); err != nil {
 			return list, err
 		}
 		if query.Key == "" || b.isNamed(m, id, query.Key) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,6 +34,9 @@ func (b *Broker) sendReply(r request) error {
 	if err := r.account.CheckTopic(send.Topic, auth.Publish); err != nil {
 		return err
 	}
+	if !strings.HasSuffix(send.Topic, protocol.ReplySuffix) {
+		return protocol.Errorf(protocol.IllegalMessage, "a reply's topic must end in %s", protocol.ReplySuffix)
+	}
 	requester := send.Properties.Get(message.PropertyReplyTo)
 	if requester == "" {
 		return protocol.Errorf(protocol.IllegalMessage, "a reply needs the property %s of its request", message.PropertyReplyTo)
@@ -47,7 +51,7 @@ func (b *Broker) sendReply(r request) error {
 		ctx, cancel := context.WithTimeout(context.Background(), replyTimeout)
 		defer cancel()
 		var err error
-		switch to := b.sessions.Client(requester); {
+		switch to := b.findRequester(requester); {
 		case to != nil:
 			err = b.pushReply(ctx, to, &send)
 		case command.Fields.Get(passedOnField) != "" || !b.passReplyOn(ctx, command):
@@ -60,6 +64,23 @@ func (b *Broker) sendReply(r request) error {
 		succeed(c.to, receiptFields(message.OffsetID(b.storeHost, 0), max(0, send.QueueID), 0, "")...)
 	}(r.caller)
 	return nil
+}
+
+// withRequester puts the account before the client id to which a request wants its reply, since anybody can claim an id.
+func (b *Broker) withRequester(p message.Properties, a *auth.Account, clientID string) message.Properties {
+	if !b.guard.HasAccounts() {
+		return p
+	}
+	return p.With(message.PropertyReplyTo, a.Name+":"+clientID)
+}
+
+// findRequester returns the session that withRequester has named, or nil.
+func (b *Broker) findRequester(name string) *session.Session {
+	if !b.guard.HasAccounts() {
+		return b.sessions.Client(auth.Anonymous.Name, name)
+	}
+	account, clientID, _ := strings.Cut(name, ":")
+	return b.sessions.Client(account, clientID)
 }
 
 func (b *Broker) pushReply(ctx context.Context, to *session.Session, send *protocol.SendRequest) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/group"
+	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -41,6 +42,10 @@ func onGroup(field string) need {
 }
 
 func asReader(a *auth.Account, c *remoting.Command) error {
+	return a.CheckReader(c.Fields.Get("consumerGroup"), c.Fields.Get("topic"))
+}
+
+func asReaderOrTool(a *auth.Account, c *remoting.Command) error {
 	return checkReader(a, c.Fields.Get("consumerGroup"), c.Fields.Get("topic"))
 }
 
@@ -61,11 +66,19 @@ func checkStored(a *auth.Account, m *record.Message) error {
 	return cmp.Or(a.CheckStored(m.Topic, auth.Subscribe), a.CheckStored(m.FirstTopic(), auth.Subscribe))
 }
 
+// checkRetry refuses a retry that says it is from a topic which its sender may not read, since it would hold up those behind it.
+// An orderly Java consumer leaves out the topic's namespace, which is then put back.
+func checkRetry(a *auth.Account, m *record.Message, group string) error {
+	topic := cmp.Or(m.Properties.Get(message.PropertyRetryTopic), m.Topic)
+	if namespace, _, has := strings.Cut(group, "%"); has && !a.HasTopic(topic, auth.Subscribe) {
+		topic = namespace + "%" + topic
+		m.Properties = m.Properties.With(message.PropertyRetryTopic, topic)
+	}
+	return a.CheckTopic(topic, auth.Subscribe)
+}
+
 func checkConsumer(a *auth.Account, c protocol.Consumer) error {
 	err := a.CheckGroup(c.Group)
-	if group.IsTool(c.Group) {
-		err = nil
-	}
 	for _, wanted := range c.Subscriptions {
 		if wanted.Topic != protocol.RetryPrefix+c.Group {
 			err = cmp.Or(err, a.CheckTopic(wanted.Topic, auth.Subscribe))

@@ -44,8 +44,8 @@ var rules = withTruncatedCodes(map[int32]rule{
 	protocol.Decide:      {need: inHandler, handle: (*Broker).decideMany, whileStopping: true},
 	protocol.Settle:      {need: inHandler, handle: (*Broker).settle, whileStopping: true},
 
-	protocol.Pull:         {need: asReader, handle: (*Broker).pull, withoutMaster: true, repeatable: true},
-	protocol.LitePull:     {need: asReader, handle: (*Broker).pull, withoutMaster: true, repeatable: true},
+	protocol.Pull:         {need: asReaderOrTool, handle: (*Broker).pull, withoutMaster: true, repeatable: true},
+	protocol.LitePull:     {need: asReaderOrTool, handle: (*Broker).pull, withoutMaster: true, repeatable: true},
 	protocol.ReadOffset:   {need: asReader, handle: (*Broker).readOffset, withoutMaster: true, whileStopping: true},
 	protocol.WriteOffset:  {need: asReader, handle: (*Broker).writeOffset, withoutMaster: true, whileStopping: true, goNeverReads: true},
 	protocol.SendBack:     {need: onGroup("group"), handle: (*Broker).sendBack, whileStopping: true, goMisreadsRefusals: true},

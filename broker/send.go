@@ -39,6 +39,7 @@ func (b *Broker) send(r request) (err error) {
 	t := traitsOf(&d.send.Message, d.send.Group)
 	if t.replyTo != "" && !t.delivered { // So can a requester's, and the reply will not wait.
 		b.sessions.Identify(r.from, t.replyTo)
+		d.send.Properties = b.withRequester(d.send.Properties, r.account, t.replyTo)
 	}
 	switch d.encoded = d.encoded[:0]; {
 	case d.send.IsBatch:

@@ -77,7 +77,7 @@ func (s *Server) WaitDecided() {
 }
 
 func (s *Server) isDecided(ctx context.Context) error {
-	return s.admin.OpenHalves(ctx, s.brokerName, "", func(half admin.OpenHalf) error {
+	return s.admin.OpenHalves(ctx, s.brokerName, admin.HalfQuery{}, func(half admin.OpenHalf) error {
 		if half.State == protocol.HalfLate {
 			return nil
 		}

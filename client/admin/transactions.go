@@ -15,6 +15,8 @@ import (
 type (
 	// OpenHalf is a message whose transaction has not been decided.
 	OpenHalf = protocol.OpenHalf
+	// HalfQuery selects some. The zero HalfQuery selects all.
+	HalfQuery = protocol.HalfQuery
 	// HalfState says what an OpenHalf waits for.
 	HalfState = protocol.HalfState
 )
@@ -27,9 +29,9 @@ const (
 	HalfLate        = protocol.HalfLate
 )
 
-// OpenHalves visits the undecided messages on one broker group, oldest first: a producer group's or, if that is empty, everybody's.
+// OpenHalves visits the undecided messages on one broker group, oldest first, that a query selects.
 // It fails with ErrRetired if the broker group has been drained, and each of its brokers has stopped with none.
-func (c *Client) OpenHalves(ctx context.Context, broker, group string, visit func(OpenHalf) error) error {
+func (c *Client) OpenHalves(ctx context.Context, broker string, query HalfQuery, visit func(OpenHalf) error) error {
 	listings, err := c.listings(ctx, broker)
 	switch {
 	case err != nil:
@@ -41,7 +43,7 @@ func (c *Client) OpenHalves(ctx context.Context, broker, group string, visit fun
 	}
 	m := Master{Name: broker, Address: cmp.Or(listings[0].latest().GroupAddress, listings[0].latest().Address)}
 	return on(m, func(m Master) error {
-		return pageThrough(ctx, c, m, protocol.ListHalves, &protocol.HalfQuery{Group: group}, func(page *protocol.HalfPage) (*protocol.HalfQuery, error) {
+		return pageThrough(ctx, c, m, protocol.ListHalves, &query, func(page *protocol.HalfPage) (*protocol.HalfQuery, error) {
 			for _, half := range page.Halves {
 				if err := visit(half); err != nil {
 					return nil, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/message"
 )
 
 // A broker group that is in use is put on record again and again, and one that is retired is struck off only well after
@@ -44,8 +45,8 @@ func (db *DB) oldestOpenKey(ctx context.Context, limit key) (key, error) {
 		return limit, err
 	}
 	for _, broker := range brokers {
-		err := cluster.OpenHalves(ctx, broker, db.config.Group, func(half admin.OpenHalf) error {
-			if k, ours := db.keyOf(half.Properties[referenceProperty]); ours && bytes.Compare(k[:], limit[:]) < 0 {
+		err := cluster.OpenHalves(ctx, broker, admin.HalfQuery{Group: db.config.Group, Database: db.id}, func(half admin.OpenHalf) error {
+			if k, ours := db.keyOf(half.Properties[message.PropertySQLTx]); ours && bytes.Compare(k[:], limit[:]) < 0 {
 				limit = k
 			}
 			return nil

@@ -13,10 +13,8 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/escrowmq/escrowmq/client"
+	"github.com/escrowmq/escrowmq/internal/message"
 )
-
-// referenceProperty names a half's database and its transaction's key.
-const referenceProperty = "SQLTX"
 
 // resolveTime is how long a sender whose COMMIT got no answer tries to find out, before it leaves that to the broker's checks.
 const resolveTime = 3 * time.Second
@@ -63,10 +61,10 @@ func forChecker(settings *mysql.Config) *mysql.Config {
 
 // check is the DB's Check. It does not answer for another database, whose rows it would only fail to find.
 func (db *DB) check(ctx context.Context, property func(name string) string) (client.Verdict, error) {
-	if property(IntroductionProperty) != "" && property(referenceProperty) == "" {
+	if property(IntroductionProperty) != "" && property(message.PropertySQLTx) == "" {
 		return client.Rollback, nil
 	}
-	k, ours := db.keyOf(property(referenceProperty))
+	k, ours := db.keyOf(property(message.PropertySQLTx))
 	if !ours {
 		return client.Unknown, fmt.Errorf("the half was not sent from this database: does another service use the producer group %s?", db.config.Group)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/escrowmq/escrowmq/client"
+	"github.com/escrowmq/escrowmq/internal/message"
 )
 
 // ErrUnknown is the error of a transaction whose COMMIT got no answer, and of which the database cannot say yet how it ended.
@@ -100,7 +101,7 @@ func (db *DB) commitWith(ctx context.Context, tx *sql.Tx, messages []client.Mess
 		return err
 	}
 	for _, m := range messages {
-		m.Properties[referenceProperty] = db.reference(key)
+		m.Properties[message.PropertySQLTx] = db.reference(key)
 	}
 	var failure error
 	err := db.outlet.Transact(ctx, messages, func(brokers []string) (verdict client.Verdict) {

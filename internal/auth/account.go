@@ -63,19 +63,26 @@ func (a *Account) now() *rights {
 	return a.rights.Load()
 }
 
+// IsCurrent reports whether the account is still in the accounts file, with the same secret.
+func (a *Account) IsCurrent() bool { return a.now() != &noRights }
+
 // IsAdmin reports whether the account may do anything.
 func (a *Account) IsAdmin() bool { return a.now().admin }
 
 // MayScrape reports whether the account may read the metrics.
 func (a *Account) MayScrape() bool { return a.now().admin || a.now().metrics }
 
-// HasTopic reports whether the account has a right to a topic. A group's retries and dead letters go by the right to that group.
+// HasTopic reports whether the account has a right to a topic. A group's retries and dead letters go by the right to that group,
+// unless the rights to topics name the dead letters.
 func (a *Account) HasTopic(topic string, needed Right) bool {
 	r := a.now()
 	if r.admin {
 		return true
 	}
 	if group, isOfGroup := protocol.GroupOfTopic(topic); isOfGroup {
+		if right, named := r.topics.among(protocol.DeadLetterPrefix, topic); named {
+			return right&needed != 0
+		}
 		return r.groups.of(group)&Subscribe != 0
 	}
 	return r.topics.of(topic)&needed != 0
@@ -139,15 +146,21 @@ type pattern struct {
 }
 
 func (g *grants) of(name string) Right {
-	if right, named := g.exact[name]; named {
-		return right
+	right, _ := g.among("", name)
+	return right
+}
+
+// among looks only at the lines that start with a prefix.
+func (g *grants) among(prefix, name string) (_ Right, named bool) {
+	if right, named := g.exact[name]; named && strings.HasPrefix(name, prefix) {
+		return right, true
 	}
 	for _, p := range g.patterns {
-		if matches, _ := path.Match(p.glob, name); matches { // It was checked when it was read.
-			return p.right
+		if matches, _ := path.Match(p.glob, name); matches && strings.HasPrefix(p.glob, prefix) { // It was checked when it was read.
+			return p.right, true
 		}
 	}
-	return g.otherwise
+	return g.otherwise, false
 }
 
 // parseGrants reads lines such as orders=PUB|SUB.

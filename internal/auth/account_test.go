@@ -11,7 +11,7 @@ import (
 const asRocketMQHasIt = "\ufeff# 账户\r\nglobalWhiteRemoteAddresses:\r\n\r\naccounts:\r\n" +
 	"  - accessKey: shop\r\n    secretKey: 12345678\r\n    whiteRemoteAddress:\r\n    admin: false\r\n" +
 	"    defaultTopicPerm: SUB\r\n    topicPerms:\r\n      - orders=PUB|SUB\r\n      - order*=DENY\r\n      - orders-eu* = PUB\r\n" +
-	"    groupPerms:\r\n      - billing=SUB\r\n"
+	"      - '%DLQ%billing=DENY'\r\n      - '%DLQ%watched*=SUB'\r\n    groupPerms:\r\n      - billing=SUB\r\n"
 
 func compiled(t *testing.T, text string, old *roster) *roster {
 	t.Helper()
@@ -30,6 +30,7 @@ func TestTheMostSpecificGrantCounts(t *testing.T) {
 	shop := compiled(t, asRocketMQHasIt, nil).accounts["shop"]
 	for topic, want := range map[string]Right{
 		"orders": AnyRight, "orders-us": 0, "orders-eu-1": Publish, "other": Subscribe, "%RETRY%billing": AnyRight, "%DLQ%other": 0,
+		"%DLQ%billing": 0, "%DLQ%watched-1": Subscribe,
 	} {
 		for _, right := range []Right{Publish, Subscribe} {
 			if got := shop.HasTopic(topic, right); got != (want&right != 0) {

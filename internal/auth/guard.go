@@ -51,7 +51,7 @@ type Guard struct {
 type Caller struct {
 	Address netip.AddrPort `json:"client"`
 	// IsServer means that it has proved the cluster's secret.
-	IsServer bool `json:"isServer,omitempty"`
+	IsServer bool `json:"isServer"`
 }
 
 // ErrNoRule refuses a request for which nobody has said who may make it.

@@ -35,6 +35,7 @@ type link struct {
 
 	mu           sync.Mutex // held while a request is passed on, which keeps them in order
 	origin       Origin
+	account      *auth.Account       // that signed its last request, if there are accounts
 	introduction []*remoting.Command // the last heartbeat, and what has been unregistered since
 	route        *route              // that the next two are for
 	upstream     *upstream
@@ -71,8 +72,8 @@ func (l *link) admit(request *remoting.Command) error {
 		return guard.CheckServer(socket)
 	case guard.HasAccounts():
 		account, err := guard.Verify(l.origin.Caller, request)
-		if err == nil && l.origin.AccessKey != account.Name {
-			l.origin.AccessKey = strings.Clone(request.Fields.Get(auth.FieldAccessKey))
+		if err == nil && l.account != account {
+			l.account, l.origin.AccessKey = account, strings.Clone(request.Fields.Get(auth.FieldAccessKey))
 		}
 		return err
 	default:
@@ -171,6 +172,10 @@ func (l *link) connect(deadline time.Time) bool {
 
 // enter introduces the client to the route's target.
 func (l *link) enter() bool {
+	if l.account != nil && !l.account.IsCurrent() { // Its name may now stand for another secret.
+		l.account, l.origin.AccessKey, l.introduction = nil, "", nil
+		l.refuse(l.backlog.takeAll()...)
+	}
 	switch relayed := l.origin.Via != ""; {
 	case relayed && !l.route.IsMaster: // Its requests will be sent back, for the relay to find the master.
 		return true

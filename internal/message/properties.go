@@ -35,6 +35,7 @@ const (
 	PropertyRetryTopic = "RETRY_TOPIC" // on a retry or a dead letter, the topic that it was sent to
 	PropertyOriginID   = "ORIGIN_MESSAGE_ID"
 
+	PropertySQLTx         = "SQLTX"           // a database's id, a hyphen, and the key of a transaction in it
 	PropertyReplyTo       = "REPLY_TO_CLIENT" // the client id of whoever waits for a reply
 	PropertyReplyPushedAt = "PUSH_REPLY_TIME"
 

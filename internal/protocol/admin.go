@@ -139,7 +139,9 @@ type HalfQuery struct {
 	Group string    `json:"group,omitempty"` // of producers; by default all
 	Key   string    `json:"key,omitempty"`   // a business key, a message id or an offset id
 	State HalfState `json:"state,omitempty"`
-	After int64     `json:"after,omitempty"` // where the page before ended
+	// Database, if it is set, selects the halves that sqltx has sent for the database with that id.
+	Database string `json:"database,omitempty"`
+	After    int64  `json:"after,omitempty"` // where the page before ended
 }
 
 // HalfState says what an undecided message waits for.

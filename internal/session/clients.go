@@ -28,13 +28,12 @@ func (r *Registry) setClientID(s *Session, clientID string) {
 	}
 }
 
-// Client returns the session that gave a client id last, or nil. The id belongs to the account that has had it longest.
-func (r *Registry) Client(clientID string) *Session {
+// Client returns the session of an account that gave a client id last, or nil.
+func (r *Registry) Client(account, clientID string) *Session {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	sessions := r.clients[clientID]
-	for _, s := range slices.Backward(sessions) {
-		if s.Account() == sessions[0].Account() {
+	for _, s := range slices.Backward(r.clients[clientID]) {
+		if a := s.Account(); a.IsCurrent() && a.Name == account {
 			return s
 		}
 	}

@@ -44,3 +44,16 @@ func testJavaSigning(t *testing.T, s *javaScene) {
 	stranger := s.construct(java.Producer, s.group, s.signer(auth.Credentials{AccessKey: tenant.AccessKey, SecretKey: "not the secret"}))
 	s.startProducer(stranger, encrypted).wantThrown("is wrong", "send", s.message("forged"))
 }
+
+func TestJavaOrderlyTenantInANamespaceGetsPastAPoisonMessage(t *testing.T) {
+	needJava(t)
+	s := withJava(withAccounts(t, nil), java5)
+	s.topic = tenant.AccessKey + "%orders"
+	s.client.Send(s.message("poison").With(javaFailures, 1000))
+	s.client.Send(s.message("next"))
+	s.topic = "orders"
+	consumer := s.construct(java.PushConsumer, "billing", s.signer(tenant), s.construct(java.PushConsumer).keep("getAllocateMessageQueueStrategy"))
+	settings := javaSettings{"Namespace": tenant.AccessKey, "MaxReconsumeTimes": 1, "SuspendCurrentQueueTimeMillis": 100}
+	s.listen(consumer, javaOrderly, "*", settings).wantSequence("poison", "poison", "next")
+	want(t, "the dead letters", s.client.MaxOffset(protocol.DeadLetterPrefix+tenant.AccessKey+"%billing", 0), 1)
+}

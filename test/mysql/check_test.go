@@ -26,7 +26,7 @@ func (s *scene) askUntilParked() {
 	s.t.Helper()
 	rig.Eventually(s.t, func() error {
 		want(s.t, "the open halves", s.ForceCheck(), 1)
-		return s.Admin().OpenHalves(s.t.Context(), rig.BrokerName, "", func(half admin.OpenHalf) error {
+		return s.Admin().OpenHalves(s.t.Context(), rig.BrokerName, admin.HalfQuery{}, func(half admin.OpenHalf) error {
 			return equal("the half's state", half.State, admin.HalfParked)
 		})
 	})

@@ -197,7 +197,7 @@ func TestPurgeGoesOnWithoutARetiredBrokerGroupAndHeedsItOnceItIsBack(t *testing.
 		}), false))
 	})
 	rig.Must(t, c.brokers[brokerB].Kill()) // It might just have taken a late half.
-	if err := c.admin.OpenHalves(t.Context(), brokerB, "", nil); err == nil || errors.Is(err, admin.ErrRetired) {
+	if err := c.admin.OpenHalves(t.Context(), brokerB, admin.HalfQuery{}, nil); err == nil || errors.Is(err, admin.ErrRetired) {
 		t.Fatalf("asking a draining broker that has crashed gave %v", err)
 	}
 	rig.Must(t, c.brokers[brokerB].Start())

@@ -43,7 +43,7 @@ func (w way) open(ctx context.Context, mq *client.Client, dsn string, config sql
 	if w == bySDK {
 		return sqltx.Open(ctx, mq, dsn, config)
 	}
-	return stock.Open(ctx, mq.Config().NameServers, dsn, config)
+	return stock.Open(ctx, mq, dsn, config)
 }
 
 // openFor returns a DB that is closed with the test.
@@ -106,7 +106,7 @@ func (s *scene) awaitIntroductions() {
 func (s *scene) openHalves() map[string]int {
 	s.t.Helper()
 	counts := map[string]int{}
-	rig.Must(s.t, s.Admin().OpenHalves(s.t.Context(), rig.BrokerName, "", func(half admin.OpenHalf) error {
+	rig.Must(s.t, s.Admin().OpenHalves(s.t.Context(), rig.BrokerName, admin.HalfQuery{}, func(half admin.OpenHalf) error {
 		counts[half.Topic]++
 		return nil
 	}))

@@ -142,3 +142,35 @@ func TestTheSecretIsChangedWithoutAStop(t *testing.T) {
 		return protocol.Refusal(c.dial(t, "alice", 1).Call(wire.Message{Topic: orders, Body: "x"}.Request()))
 	})
 }
+
+// While accounts are being switched on, some brokers have only the secret.
+func TestASlaveWithoutAccountsIsNoWayIn(t *testing.T) {
+	c := startCluster(t)
+	slave, err := c.rig.Broker(rig.Settings{"brokerId": "2", "clusterSecret": rig.ClusterSecret}, c.nameServer.NameServerAddr)
+	unsigned := wire.Dial(t, started(t, slave, err).BrokerAddr)
+	_, err = c.admin.AwaitWhole(t.Context(), rig.BrokerName, 3)
+	rig.Must(t, err)
+	wantKeptOut(t, unsigned, wire.Request(protocol.DeleteTopic, "topic", orders), "is not signed")
+}
+
+func TestTheSDKSaysAtOnceThatItIsKeptOut(t *testing.T) {
+	c := startCluster(t)
+	for reason, config := range map[string]client.Config{
+		"only TLS":          {Credentials: rig.As("alice")},
+		"unknown authority": {Credentials: rig.As("alice"), TLS: trust(t, rig.Certificates(t))},
+		"is wrong":          {Credentials: rig.As("nobody"), TLS: c.trust},
+		"may not":           {Credentials: rig.As("bob"), TLS: c.trust},
+	} {
+		config.NameServers = []string{c.nameServer.NameServerAddr}
+		sdk, err := client.New(config)
+		rig.Must(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+		producer := sdk.NewProducer()
+		_, sendErr := producer.Send(ctx, client.Message{Topic: orders, Body: []byte("x")})
+		if !errors.Is(sendErr, client.ErrNotStored) || !strings.Contains(sendErr.Error(), reason) || ctx.Err() != nil {
+			t.Errorf("a send gave %v, want %q before its context ends", sendErr, reason)
+		}
+		rig.Must(t, producer.Close(t.Context()))
+		cancel()
+	}
+}

@@ -113,3 +113,45 @@ func awaitLog(t *testing.T, server *rig.Server, text string, times int) {
 		return nil
 	})
 }
+
+func TestAMadeUpRecallHandleCancelsNothing(t *testing.T) {
+	s := start(t, nil)
+	alice, bob := s.as("alice"), s.as("bob")
+	half := alice.SendHalf(wire.Message{Topic: orders, Group: shop, Body: "private"})
+	for _, position := range []int64{half.Position, half.Position + 1<<20} {
+		handle := protocol.RecallHandle{Topic: "bob-orders", Broker: rig.BrokerName, Due: time.Now().Add(time.Hour).UnixMilli(), MessageID: "x", Position: position}
+		rig.WantMention(t, bob.Call(wire.Recall(handle.Topic, handle.String())).Remark, "no such timer")
+	}
+	alice.Do(half.Rollback())
+	alice.Call(half.Commit())
+	if kept := wire.Ask[protocol.HalfPage](alice, wire.JSON(protocol.ListHalves, protocol.HalfQuery{Group: shop})); len(kept.Halves) != 1 {
+		t.Errorf("of a late commit, %+v is kept", kept)
+	}
+}
+
+func TestAReplyGoesToTheAccountThatAsked(t *testing.T) {
+	s := start(t, nil)
+	alice, bob, root := s.as("alice"), s.as("bob"), s.as("root")
+	bob.Send(wire.Message{Topic: "bob-orders", Body: "the first with the id"}.AsRequest("alice@1"))
+	alice.Send(wire.Message{Topic: orders, Body: "question"}.AsRequest("alice@1"))
+	s.as("eve").Do(wire.JSON(protocol.Heartbeat, protocol.HeartbeatBody{ClientID: "alice@1"}))
+
+	reply := wire.Reply("DefaultCluster", root.Contents(orders)[0].Properties.Get(message.PropertyReplyTo), "answer")
+	rig.WantMention(t, bob.Call(wire.With(reply, "b", "bob-orders")).Remark, "must end in")
+	root.Do(reply)
+	if got := string(alice.AwaitReply().Body); got != "answer" {
+		t.Errorf("alice got %q", got)
+	}
+}
+
+func TestAnothersHalfInTheSameGroupDoesNotHoldUpTheOutbox(t *testing.T) {
+	s := start(t, nil)
+	alice, bob := s.as("alice"), s.as("bob")
+	bob.SendHalf(wire.Message{Topic: "bob-orders", Group: shop, Body: "x"}.With(message.PropertySQLTx, "his-01"))
+	alice.SendHalf(wire.Message{Topic: orders, Group: shop, Body: "x"}.With(message.PropertySQLTx, "hers-01"))
+	list := wire.JSON(protocol.ListHalves, protocol.HalfQuery{Group: shop, Database: "hers"})
+	if page := wire.Ask[protocol.HalfPage](alice, list); len(page.Halves) != 1 || page.Halves[0].Topic != orders {
+		t.Errorf("her halves are %+v", page.Halves)
+	}
+	wantKeptOut(t, bob, list, "may not")
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/rocketmq-client-go/v2/consumer"
 	"github.com/apache/rocketmq-client-go/v2/primitive"
 
+	"github.com/escrowmq/escrowmq/client"
 	"github.com/escrowmq/escrowmq/client/sqltx"
 	"github.com/escrowmq/escrowmq/client/sqltx/stock"
 )
@@ -15,7 +16,11 @@ import (
 // A payment service that records each order once, and answers in the same transaction.
 func Example() {
 	nameServers := []string{"127.0.0.1:9876"}
-	db, err := stock.Open(context.Background(), nameServers, "root@tcp(127.0.0.1:3306)/bank", sqltx.Config{Group: "payments"})
+	mq, err := client.New(client.Config{NameServers: nameServers})
+	if err != nil {
+		log.Fatal(err)
+	}
+	db, err := stock.Open(context.Background(), mq, "root@tcp(127.0.0.1:3306)/bank", sqltx.Config{Group: "payments"})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -51,7 +51,7 @@ func (b *books) readBrokers(ctx context.Context, cluster *admin.Client) error {
 		return err
 	}
 	b.timers, b.deadLetters = held.Timers, held.DeadLetters
-	return cluster.OpenHalves(ctx, rig.BrokerName, "", func(admin.OpenHalf) error {
+	return cluster.OpenHalves(ctx, rig.BrokerName, admin.HalfQuery{}, func(admin.OpenHalf) error {
 		b.openHalves++
 		return nil
 	})
