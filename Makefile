@@ -3,7 +3,7 @@ LINTER := build/tools/golangci-lint-$(LINTER_VERSION)
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo dev)
 BINARY := build/escrowmq
 
-.PHONY: build dist demo test lint soak bench scale tools
+.PHONY: build dist demo test lint soak fuzz bench scale tools
 
 build:
 	CGO_ENABLED=0 go build -trimpath -tags timetzdata -o $(BINARY) \

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 
@@ -36,7 +37,8 @@ func gaveUp(why, last error) error {
 // isFinal reports whether asking again would only get the same refusal.
 func isFinal(err error) bool {
 	refusal, refused := errors.AsType[*Refusal](err)
-	return refused && refusal.Code != protocol.Unavailable
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return refused && refusal.Code != protocol.Unavailable || untrusted
 }
 
 func refusedWith(err error, code int32) bool {

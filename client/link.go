@@ -150,7 +150,9 @@ func (l *link) connect(ctx context.Context) (*connection, error) {
 func (l *link) dial() (*connection, error) {
 	_, lookupErr := l.client.refreshAddresses(l.ctx)
 	address := l.client.addressOf(l.broker)
-	if address == "" {
+	if address == "" && isFinal(lookupErr) {
+		return nil, lookupErr
+	} else if address == "" {
 		return nil, gaveUp(errNoAddress, lookupErr)
 	}
 	ctx, cancel := context.WithTimeout(l.ctx, dialTimeout)

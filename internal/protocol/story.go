@@ -43,15 +43,20 @@ func Describe(m *message.Message, offsetID string, limit int) Message {
 
 // setBody fills in up to limit bytes of a message's body, as its sender's application gave it if that can be had.
 func (d *Message) setBody(m *message.Message, limit int) {
-	body, err := m.PlainBody()
+	shown := message.Prefix{Limit: limit}
+	length, err := m.WritePlainBody(&shown)
 	if err != nil {
-		body = m.Body
+		shown.Bytes, length = slices.Clone(m.Body[:min(len(m.Body), limit)]), int64(len(m.Body))
 	}
-	d.BodyBytes, d.Truncated = len(body), len(body) > limit
-	if shown := body[:min(len(body), limit)]; utf8.Valid(body) {
-		d.Text = strings.ToValidUTF8(string(shown), "") // The cut may have split a character.
+	d.BodyBytes, d.Truncated = int(length), int(length) > limit
+	text := shown.Bytes
+	for cut := 1; cut < utf8.UTFMax && d.Truncated && !utf8.Valid(text); cut++ { // The limit may have split a character.
+		text = text[:len(text)-1]
+	}
+	if utf8.Valid(text) && (len(text) > 0 || len(shown.Bytes) == 0) {
+		d.Text = string(text)
 	} else {
-		d.Binary = slices.Clone(shown)
+		d.Binary = shown.Bytes
 	}
 }
 
