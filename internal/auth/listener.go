@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
 const (
@@ -142,9 +144,4 @@ func (p *peeked) Read(data []byte) (int, error) {
 }
 
 // CloseWrite lets a server that stops wait for its client to close first.
-func (p *peeked) CloseWrite() error {
-	if half, can := p.Conn.(interface{ CloseWrite() error }); can {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}
+func (p *peeked) CloseWrite() error { return remoting.CloseWrite(p.Conn) }

@@ -40,6 +40,7 @@ func dial(l *link) *upstream {
 	if err != nil {
 		return nil
 	}
+	conn.ShareMemoryWith(l.client)
 	u, replaced := &upstream{link: l, conn: conn}, l.route.replaced
 	go u.conn.Run(u.fromMaster) //nolint:errcheck // The requests in flight are given the error.
 	go u.watch(replaced)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"sync"
-	"time"
 )
 
 // ErrClosed fails the calls that were in flight when their connection ended.
@@ -22,9 +21,14 @@ type Handler func(request *Command)
 // Nothing is read or written unless Run is running.
 type Conn struct {
 	socket net.Conn
+	in     inlet
+	reader *Reader
 	out    outbox
 	done   chan struct{}
 	sign   func(*Command) // or nil
+
+	port     *Port // whose memory it shares, or nil
+	reserved int64
 
 	mu     sync.Mutex
 	opaque int32
@@ -34,6 +38,7 @@ type Conn struct {
 // NewConn wraps socket. The caller must call Run.
 func NewConn(socket net.Conn) *Conn {
 	c := &Conn{socket: socket, done: make(chan struct{}), calls: map[int32]func(*Command, error){}}
+	c.in.socket, c.reader = socket, NewReader(&c.in)
 	c.out.init()
 	return c
 }
@@ -50,9 +55,14 @@ func (c *Conn) run(handle Handler, ended func()) error {
 		if c.out.isCorked() {
 			c.linger()
 		}
-		_ = c.socket.Close() // Wakes the reader below.
+		_ = c.socket.Close() // These wake the reader below.
+		c.abandon()
 	})
 	err := c.read(handle)
+	if errors.Is(err, errNotSending) {
+		c.port.closing(&c.port.evicted, c.socket, err)
+	}
+	c.reader.discard()
 
 	c.mu.Lock()
 	calls := c.calls
@@ -72,16 +82,15 @@ func (c *Conn) run(handle Handler, ended func()) error {
 // linger lets the peer close first. Closing on a request that it has just sent would reset the connection,
 // which can take the last replies with it; and a client repeats a send whose reply it has not seen.
 func (c *Conn) linger() {
-	if socket, ok := c.socket.(interface{ CloseWrite() error }); ok && socket.CloseWrite() == nil {
-		_ = c.socket.SetReadDeadline(time.Now().Add(closeTimeout))
+	if CloseWrite(c.socket) == nil {
+		c.in.endAfter(closeTimeout)
 		_, _ = io.Copy(io.Discard, c.socket) // It ends with the peer's close, or with the deadline.
 	}
 }
 
 func (c *Conn) read(handle Handler) error {
-	reader := NewReader(c.socket)
 	for {
-		command, err := reader.Read()
+		command, err := c.reader.Read()
 		if err != nil {
 			return err
 		}
@@ -105,6 +114,7 @@ func (c *Conn) Cut() {
 		socket = encrypted.NetConn()
 	}
 	_ = socket.Close()
+	c.abandon()
 }
 
 // IsOpen reports whether replies can still come.

@@ -48,7 +48,7 @@ func serveConn(ctx context.Context, conn *Conn, log *slog.Logger, service Servic
 		// A client that got a reply now would send its next request into a connection that is closing,
 		// and the Go client would wait out its timeout. So the last replies go out with the close.
 		conn.out.cork()
-		_ = conn.socket.SetReadDeadline(time.Now().Add(lastCall)) // Fails only on a closed socket.
+		conn.in.endAfter(lastCall)
 		select {
 		case <-conn.Done():
 		case <-time.After(stopTimeout):

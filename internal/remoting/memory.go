@@ -1,0 +1,60 @@
+package remoting
+
+import "errors"
+
+// Why a connection is closed while others wait for the memory that it holds.
+var (
+	errNotSending = errors.New("memory is short, and the client has left a long frame unfinished")
+	errNotReading = errors.New("memory is short, and the client does not read what it is sent")
+)
+
+// join has a connection that does not run yet take its buffers from a port's budget.
+func (c *Conn) join(p *Port) {
+	if c.port = p; p == nil {
+		return
+	}
+	c.reader.share.budget, c.reader.share.reclaim = p.budget.Load(), func(bool) { c.in.interrupt() }
+	c.out.share.budget, c.out.share.reclaim = p.budget.Load(), func(force bool) {
+		if isStuck := c.out.shrink(); isStuck && force && !c.reader.hopeless.Load() {
+			c.evict(errNotReading)
+		}
+	}
+}
+
+// ShareMemoryWith has a connection that does not run yet take its buffers from where another does.
+func (c *Conn) ShareMemoryWith(other *Conn) { c.join(other.port) }
+
+func (c *Conn) evict(why error) {
+	c.port.closing(&c.port.evicted, c.socket, why)
+	c.Cut()
+}
+
+// Reserve waits until there is memory for making a reply of so many bytes, and keeps it until Release.
+// It returns false if the connection ends first. Only one goroutine may call the two.
+func (c *Conn) Reserve(bytes int) bool {
+	b := c.out.share.budget
+	if b == nil || c.reserved > 0 || bytes <= firstBufferBytes {
+		return true
+	}
+	need := min(2*int64(bytes), b.limit/2) // It is read, and then encoded.
+	if !b.await(need, need, 0, &c.reader.hopeless) {
+		return false
+	}
+	c.reserved = need
+	return true
+}
+
+// Release gives back what Reserve took, if anything.
+func (c *Conn) Release() {
+	if c.reserved > 0 {
+		c.out.share.budget.add(-c.reserved)
+		c.reserved = 0
+	}
+}
+
+// abandon ends any wait for memory.
+func (c *Conn) abandon() {
+	if c.reader.hopeless.Store(true); c.out.share.budget != nil {
+		c.out.share.budget.wake()
+	}
+}
