@@ -46,7 +46,13 @@ func succeedUnless(err error, to remoting.Responder, body any) error {
 
 // later runs the part of a handler that reads the disk on its session's worker.
 func (b *Broker) later(c caller, handle func() error) {
+	read, err := b.beginRead(c)
+	if err != nil {
+		b.answer(c, err)
+		return
+	}
 	c.from.Later(func() {
+		defer read.End()
 		if err := handle(); err != nil {
 			b.answer(c, err)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/metrics"
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -44,6 +45,7 @@ type Broker struct {
 	replica   *replica.Replica
 	state     *state.State
 	registrar *nameserver.Registrar
+	port      *remoting.Port
 
 	isMaster  bool
 	settledAt time.Time
@@ -62,6 +64,7 @@ type Broker struct {
 	timerAdded    nudge
 	handoffAdded  nudge
 	disk          diskSpace
+	crowding      crowding
 	reviewing     sync.Mutex
 
 	rates        rates
@@ -74,7 +77,7 @@ type Broker struct {
 func newBroker(n *node, isMaster bool) *Broker {
 	b := &Broker{
 		config: n.Config, now: n.Now, log: n.Log, hooks: n.Hooks, guard: n.Guard, metrics: n.Metrics, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
-		replica: n.replica, state: n.state, registrar: n.registrar, isMaster: isMaster,
+		replica: n.replica, state: n.state, registrar: n.registrar, port: n.port, isMaster: isMaster,
 		timerAdded: make(nudge, 1), handoffAdded: make(nudge, 1),
 	}
 	if len(n.replica.Status().Members) > 1 {
@@ -82,6 +85,7 @@ func newBroker(n *node, isMaster bool) *Broker {
 	}
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
 	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
+	b.sessions.Reads.Limit = int64(b.config.Limits.HeldPulls)
 	b.checks.start(b.config, b.state, b.mayCheckWith)
 	b.offsets.start(b.state)
 	b.leases.start(b.state.Leases())
@@ -89,8 +93,9 @@ func newBroker(n *node, isMaster bool) *Broker {
 	b.stills.turn()
 	b.history.at = time.Now()
 	b.lastSendAt.Store(b.now().UnixMilli())
-	b.disk.fs = n.Disk
+	b.disk.fs = n.cushion
 	b.watchDisk()
+	b.countHeld()
 	return b
 }
 
@@ -100,7 +105,9 @@ func (b *Broker) start() {
 		loops = append(loops,
 			everyOrWhen(checkTick, b.checks.nudge, b.sendChecks),
 			b.timerLoop, b.handoffLoop, b.retentionLoop,
-			every(diskTick, b.watchDisk),
+			every(diskTick, b.watchDisk), b.slaveDiskLoop,
+			every(memoryTick, b.watchMemory),
+			every(popTurnsLife, b.prunePopTurns),
 			every(offsetInterval, b.logOffsets),
 			every(leaseTick, b.endLeases),
 			every(protocol.SampleInterval, b.sample),
@@ -114,6 +121,7 @@ func (b *Broker) start() {
 func (b *Broker) applied(effects *state.Effects) {
 	b.checks.follow(effects.Halves)
 	b.count(effects)
+	b.countHeld()
 	b.timersAdded(effects.FirstDue)
 	if effects.Handoffs {
 		b.handoffAdded.send()

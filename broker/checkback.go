@@ -107,7 +107,7 @@ func (b *Broker) sendChecks() {
 // sendCheck sends the half itself, from where it lies. A check writes nothing to the log.
 func (b *Broker) sendCheck(to *session.Session, check txn.Check) {
 	half, open := b.state.Half(check.Half)
-	if !open {
+	if !open || !to.Reserve(int(half.Size)) {
 		return
 	}
 	reader := b.readers.Get().(*reader)

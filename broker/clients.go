@@ -17,6 +17,12 @@ func (b *Broker) heartbeat(r request) error {
 	if err := protocol.DecodeBody(r.Command, &beat); err != nil {
 		return err
 	}
+	if len(beat.Producers) > session.MaxGroups {
+		return b.errTooManyGroups("producer")
+	}
+	if len(beat.Consumers) > session.MaxGroups {
+		return b.errTooManyGroups("consumer")
+	}
 	// One client's groups share a heartbeat, so a bad name must not cost the others theirs.
 	var refusal error
 	beat.Consumers = slices.DeleteFunc(beat.Consumers, func(c protocol.Consumer) bool {
@@ -40,6 +46,9 @@ func (b *Broker) heartbeat(r request) error {
 
 func (b *Broker) prepareGroup(c protocol.Consumer) error {
 	err := protocol.CheckConsumerGroup(c.Group)
+	if err == nil {
+		err = b.admitGroup(c.Group)
+	}
 	if err == nil && c.Model != protocol.Broadcasting {
 		// Should this fail, the next heartbeat or the first retry creates the topic.
 		_, _ = b.ensureTopic(protocol.RetryPrefix+c.Group, 1)

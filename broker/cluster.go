@@ -87,6 +87,7 @@ func (n *node) status() (answer protocol.BrokerStatus, err error) {
 		answer.HasEveryWrite, _, err = n.replica.HasEveryWrite()
 		return err
 	})
+	answer.DiskRoomBytes = n.diskRoom()
 	return answer, err
 }
 

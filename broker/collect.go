@@ -3,6 +3,7 @@ package broker
 import (
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
 )
@@ -37,6 +38,9 @@ func (b *Broker) collect(r *reader, p *pull, q queue, s *selector) error {
 		if err != nil || len(r.wire) > 0 && len(r.picked) > 0 && len(r.wire)+int(r.picked[0].Size) > p.maxBytes {
 			return err
 		}
+		if !p.from.Reserve(sizeOf(r.picked)) {
+			return remoting.ErrClosed
+		}
 		for i, m := range r.Messages(r.picked) {
 			e, offset := r.picked[i], r.offsets[i]
 			if m.Redelivery.Group != "" {
@@ -64,6 +68,13 @@ func (b *Broker) collect(r *reader, p *pull, q queue, s *selector) error {
 		}
 	}
 	return nil
+}
+
+func sizeOf(entries []consumequeue.Entry) (bytes int) {
+	for _, e := range entries {
+		bytes += int(e.Size)
+	}
+	return bytes
 }
 
 // storeSetAside follows collect. Its reader must not get past a message that was set aside until that is stored.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/escrowmq/escrowmq/internal/config"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/retention"
 	"github.com/escrowmq/escrowmq/internal/vfs"
@@ -18,18 +19,20 @@ const (
 )
 
 // diskSpace keeps the disk from filling up, since retention must append before it can delete.
-// As the free space falls,
+// The free space is that of the group's fullest broker. As it falls,
 //
 //	below twice the reserve, retention deletes what has been read, whatever its age;
 //	below the reserve, sends are refused;
 //	below half of it, so are retries and other copies. The rest is for decisions and offsets.
 type diskSpace struct {
-	fs       vfs.FS
+	fs       *vfs.Cushion
 	released atomic.Bool // a group has been, since the last pass of retention
 
 	free, total, reserve atomic.Int64 // at the last look
 	admitted             atomic.Int64 // the bytes of sends since then
 	holders              atomic.Pointer[[]retention.Claim]
+	fullestSlave         atomic.Pointer[slaveDisk]
+	limitingSlave        atomic.Pointer[slaveDisk] // that one, if it has less room than this broker
 
 	// These are only for the log.
 	refusedBytes atomic.Int64 // of the last send that did not fit, until it would
@@ -38,7 +41,7 @@ type diskSpace struct {
 
 // admit reports whether a send fits, and counts it if so.
 func (d *diskSpace) admit(bytes int) bool {
-	if d.free.Load()-d.admitted.Add(int64(bytes)) >= d.reserve.Load() {
+	if d.free.Load()-d.admitted.Add(int64(bytes)) >= d.reserve.Load() && !d.fs.IsSpent() {
 		return true
 	}
 	d.admitted.Add(-int64(bytes))
@@ -58,6 +61,10 @@ func (d *diskSpace) holdersNow() []retention.Claim {
 	return nil
 }
 
+func reserveOf(c *config.Broker, volumeBytes int64) int64 {
+	return cmp.Or(c.DiskReserveBytes, min(volumeBytes/10, maxDefaultReserveBytes))
+}
+
 // measureDisk looks at the free space. The sends that it has admitted since the last look may
 // not be written yet, so it takes them off once more.
 func (b *Broker) measureDisk() error {
@@ -66,7 +73,14 @@ func (b *Broker) measureDisk() error {
 	if err != nil {
 		return err
 	}
-	reserve, admitted := cmp.Or(b.config.DiskReserveBytes, min(total/10, maxDefaultReserveBytes)), d.admitted.Load()
+	reserve, admitted := reserveOf(&b.config, total), d.admitted.Load()
+	slave := d.fullestSlave.Load()
+	if slave != nil && reserve+slave.roomBytes < free {
+		free = reserve + slave.roomBytes
+	} else {
+		slave = nil
+	}
+	d.limitingSlave.Store(slave)
 	d.reserve.Store(reserve)
 	d.total.Store(total)
 	d.free.Store(free - admitted)
@@ -74,7 +88,7 @@ func (b *Broker) measureDisk() error {
 
 	// Sends stop just short of the reserve, so the free space alone does not show that they have.
 	refused := d.refusedBytes.Load()
-	refusing := free-refused < reserve
+	refusing := free-refused < reserve || d.fs.IsSpent()
 	if !refusing {
 		d.refusedBytes.CompareAndSwap(refused, 0)
 	}
@@ -98,7 +112,11 @@ func (b *Broker) errDiskShort() error {
 	if holders := b.disk.holdersNow(); len(holders) > 0 {
 		cause = describeHolder(holders[0])
 	}
-	return protocol.Errorf(protocol.Unavailable, "the disk of %s is nearly full, and %s; sends resume when there is room", b.config.Name, cause)
+	owner := b.config.Name
+	if slave := b.disk.limitingSlave.Load(); slave != nil {
+		owner = fmt.Sprintf("the slave %d of %s", slave.brokerID, owner)
+	}
+	return protocol.Errorf(protocol.Unavailable, "the disk of %s is nearly full, and %s; sends resume when there is room", owner, cause)
 }
 
 func describeHolder(claim retention.Claim) string {

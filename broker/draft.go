@@ -92,6 +92,9 @@ func (b *Broker) addHolds(d *draft, t *traits) error {
 	if err := b.schedule(r, t.delay); err != nil {
 		return err
 	}
+	if err := b.admitHeld(r); err != nil {
+		return err
+	}
 	expiry, err := wholeNumber(message.PropertyExpiry, t.expiry)
 	if err == nil && isBadDelay(expiry) {
 		err = protocol.Errorf(protocol.IllegalMessage, "the property %s must be from 0 to a year", message.PropertyExpiry)

@@ -82,7 +82,7 @@ func (b *Broker) decide(c caller, group string, decisions []protocol.Decision, a
 	}
 
 	count := len(decisions)
-	b.replica.Submit(records, urgencyFor(c.to), func(outcomes []state.Outcome, err error) {
+	b.replica.SubmitFirst(records, urgencyFor(c.to), func(outcomes []state.Outcome, err error) {
 		if err != nil {
 			b.answer(c, unwritten(err))
 			return

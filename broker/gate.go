@@ -20,6 +20,7 @@ type caller struct {
 	from    *session.Session
 	to      remoting.Responder
 	code    int32
+	bytes   int // of the request
 	account *auth.Account
 	who     auth.Caller
 	// operator names the person behind the request, if it has one.
@@ -52,8 +53,10 @@ func (b *Broker) Attach(conn *remoting.Conn, origin forward.Origin) (remoting.Ha
 	}
 	handle := func(command *remoting.Command) { b.gate(from, origin.Caller, command) }
 	return handle, func() {
-		b.sessions.Close(from)
-		b.held.forget(from)
+		mayHavePulls := from.IsReading()
+		if b.sessions.Close(from); mayHavePulls {
+			b.held.forget(from)
+		}
 		if b.stopping.Load() {
 			_ = b.replica.Flush() // Lets the last writes be answered, with their failure if need be.
 		}
@@ -64,7 +67,7 @@ func (b *Broker) Attach(conn *remoting.Conn, origin forward.Origin) (remoting.Ha
 func (b *Broker) gate(from *session.Session, who auth.Caller, command *remoting.Command) {
 	rule, known := rules[command.Code]
 	r := request{command, caller{
-		from: from, to: from.Responder(command), code: command.Code, who: who,
+		from: from, to: from.Responder(command), code: command.Code, bytes: command.Size(), who: who,
 		account:          b.guard.Lookup(who, command.Fields.Get(auth.FieldAccessKey)),
 		misreadsRefusals: rule.goMisreadsRefusals && command.FromStockGo(),
 	}}

@@ -47,9 +47,31 @@ func (h *heldPulls) add(p *pull, wait time.Duration, wakes uint32) error {
 		h.byQueue = map[topic.Queue][]*pull{}
 	}
 	queue := p.queue
-	h.byQueue[queue] = append(h.byQueue[queue], p)
-	p.timer = time.AfterFunc(wait, func() { resume(h.take(queue, func(other *pull) bool { return other == p })) })
+	p.slot, h.byQueue[queue] = len(h.byQueue[queue]), append(h.byQueue[queue], p)
+	p.timer = time.AfterFunc(wait, func() { h.expire(p, queue) })
 	return nil
+}
+
+// expire ends a pull's wait, if it is still held, in a time that does not grow with the number of others.
+func (h *heldPulls) expire(p *pull, queue topic.Queue) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	held := h.byQueue[queue]
+	if last := len(held) - 1; p.slot <= last && held[p.slot] == p {
+		held[p.slot], held[last].slot = held[last], p.slot
+		held[last] = nil
+		h.keep(queue, held[:last])
+		p.timer.Stop()
+		p.from.Later(p.serve)
+	}
+}
+
+func (h *heldPulls) keep(queue topic.Queue, pulls []*pull) {
+	if len(pulls) > 0 {
+		h.byQueue[queue] = pulls
+	} else {
+		delete(h.byQueue, queue)
+	}
 }
 
 func (h *heldPulls) dismiss(p *pull) error {
@@ -64,7 +86,7 @@ func (h *heldPulls) dismiss(p *pull) error {
 func (h *heldPulls) wake(queue topic.Queue) {
 	for _, queue := range []topic.Queue{queue, {Topic: queue.Topic, ID: protocol.AnyQueue}} {
 		h.counter(queue).Add(1)
-		resume(h.take(queue, anyPull))
+		resume(h.take(queue))
 	}
 }
 
@@ -91,7 +113,7 @@ func (h *heldPulls) close(refusal error) {
 	h.mu.Unlock()
 	for _, p := range h.takeEverywhere(anyPull) {
 		if err := h.add(p, 0, 0); err != nil {
-			protocol.Refuse(p.to, err)
+			protocol.Refuse(p.finish(), err)
 		}
 	}
 }
@@ -104,10 +126,10 @@ func resume(pulls []*pull) {
 	}
 }
 
-func (h *heldPulls) take(queue topic.Queue, chosen func(*pull) bool) []*pull {
+func (h *heldPulls) take(queue topic.Queue) []*pull {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.moveOut(nil, queue, chosen)
+	return h.moveOut(nil, queue, anyPull)
 }
 
 func (h *heldPulls) takeEverywhere(chosen func(*pull) bool) (taken []*pull) {
@@ -127,10 +149,10 @@ func (h *heldPulls) moveOut(taken []*pull, queue topic.Queue, chosen func(*pull)
 			taken = append(taken, p)
 		}
 	}
-	if rest := slices.DeleteFunc(h.byQueue[queue], chosen); len(rest) > 0 {
-		h.byQueue[queue] = rest
-	} else {
-		delete(h.byQueue, queue)
+	rest := slices.DeleteFunc(h.byQueue[queue], chosen)
+	for i, p := range rest {
+		p.slot = i
 	}
+	h.keep(queue, rest)
 	return taken
 }

@@ -24,18 +24,35 @@ const (
 	// It unlocks first, and only then stops its handlers and flushes its offsets.
 	goUnlockDelay    = time.Second
 	maxClientIDBytes = 512
+	// maxLeases is how many one connection can have.
+	maxLeases = 20_000
 )
 
 // leases says when leases run out.
 type leases struct {
 	mu     sync.Mutex // held from looking at an owner to submitting what follows from it
-	endsAt map[record.Lease]time.Time
+	terms  map[record.Lease]leaseTerm
+	counts map[session.ID]int // of terms
 
 	askedAt sync.Map // by group: when it last asked for one
 }
 
+type leaseTerm struct {
+	endsAt time.Time
+	holder session.ID // that last asked for it, or 0
+}
+
+// put needs the lock.
+func (l *leases) put(lease record.Lease, term leaseTerm) {
+	if old, known := l.terms[lease]; known {
+		l.counts[old.holder]--
+	}
+	l.terms[lease] = term
+	l.counts[term.holder]++
+}
+
 func (l *leases) start(held []record.Lease) {
-	l.endsAt = map[record.Lease]time.Time{}
+	l.terms, l.counts = map[record.Lease]leaseTerm{}, map[session.ID]int{}
 	for _, lease := range held {
 		l.askedAt.Store(lease.Group, time.Now())
 	}
@@ -86,18 +103,23 @@ func (b *Broker) lockQueues(r request) error {
 		return nil
 	}
 
-	l, endsAt := &b.leases, time.Now().Add(b.config.LeaseTime)
+	l, term := &b.leases, leaseTerm{endsAt: time.Now().Add(b.config.LeaseTime), holder: r.from.ID}
 	l.askedAt.Store(body.Group, time.Now())
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var records []byte
+	var (
+		records []byte
+		refusal error
+	)
 	for _, lease := range asked {
-		switch b.state.LeaseOwner(lease) {
-		case "":
+		switch owner := b.state.LeaseOwner(lease); {
+		case owner == "" && l.counts[term.holder] < maxLeases:
 			records = record.Append(records, &lease)
 			fallthrough
-		case lease.Client:
-			l.endsAt[lease] = endsAt
+		case owner == lease.Client:
+			l.put(lease, term)
+		case owner == "" && refusal == nil:
+			refusal = b.errLimit(protocol.Unavailable, "leases per connection", "a connection can lock %d queues", maxLeases)
 		}
 	}
 	caller := r.caller
@@ -111,6 +133,10 @@ func (b *Broker) lockQueues(r request) error {
 				granted.Queues = append(granted.Queues, body.Queues[i])
 			}
 		}
+		if refusal != nil && len(granted.Queues) == 0 { // Otherwise the client must hear which it has.
+			b.answer(caller, refusal)
+			return
+		}
 		succeedWith(caller.to, granted)
 	})
 	return nil
@@ -121,27 +147,27 @@ func (b *Broker) unlockQueues(r request) error {
 	if err != nil {
 		return err
 	}
-	endsAt := time.Now()
-	if r.FromStockGo() {
-		endsAt = endsAt.Add(goUnlockDelay)
-	}
-	b.leases.mu.Lock()
-	for _, lease := range asked {
-		if b.state.LeaseOwner(lease) == lease.Client {
-			b.leases.endsAt[lease] = endsAt
-		}
-	}
-	b.leases.mu.Unlock()
 	b.logOffsets() // The next owner may ask another master where to go on.
+	l, term := &b.leases, leaseTerm{endsAt: time.Now(), holder: r.from.ID}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	asked = slices.DeleteFunc(asked, func(lease record.Lease) bool { return b.state.LeaseOwner(lease) != lease.Client })
+	if r.FromStockGo() {
+		term.endsAt = term.endsAt.Add(goUnlockDelay)
+	}
+	for _, lease := range asked {
+		l.put(lease, term)
+	}
+	if r.FromStockGo() { // They end when their time is up.
+		asked = nil
+	}
 	caller := r.caller
-	b.endLeasesThen(func(err error) { b.answer(caller, unwritten(err)) })
+	b.logEnds(asked, func(err error) { b.answer(caller, unwritten(err)) })
 	return nil
 }
 
-func (b *Broker) endLeases() { b.endLeasesThen(func(error) {}) }
-
-// endLeasesThen ends the leases whose time is up, and has their groups try for them.
-func (b *Broker) endLeasesThen(done func(error)) {
+// endLeases ends the leases whose time is up.
+func (b *Broker) endLeases() {
 	l, now := &b.leases, time.Now()
 	for group, at := range l.askedAt.Range {
 		if now.Sub(at.(time.Time)) > b.config.LeaseTime+session.Linger {
@@ -151,19 +177,34 @@ func (b *Broker) endLeasesThen(done func(error)) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var records []byte
-	groups, known := map[string]bool{}, l.endsAt
-	l.endsAt = make(map[record.Lease]time.Time, len(known))
-	for _, lease := range b.state.Leases() {
-		// One that was inherited, or whose grant was on its way at the last look, runs from now.
-		if l.endsAt[lease] = cmp.Or(known[lease], now.Add(b.config.LeaseTime)); !l.endsAt[lease].After(now) {
-			lease.Ends, groups[lease.Group] = true, true
-			records = record.Append(records, &lease)
+	var ended []record.Lease
+	known := l.terms
+	l.terms, l.counts = make(map[record.Lease]leaseTerm, len(known)), map[session.ID]int{}
+	for lease, term := range known {
+		if term.endsAt.After(now) { // Its grant may still be on its way.
+			l.put(lease, term)
 		}
 	}
-	if len(records) == 0 {
+	for _, lease := range b.state.Leases() {
+		term := cmp.Or(known[lease], leaseTerm{endsAt: now.Add(b.config.LeaseTime)}) // One that was inherited runs from now.
+		if l.put(lease, term); !term.endsAt.After(now) {
+			ended = append(ended, lease)
+		}
+	}
+	b.logEnds(ended, func(error) {})
+}
+
+// logEnds ends leases, and has their groups try for them. It needs the lock.
+func (b *Broker) logEnds(ended []record.Lease, done func(error)) {
+	if len(ended) == 0 {
 		done(nil)
 		return
+	}
+	var records []byte
+	groups := map[string]bool{}
+	for _, lease := range ended {
+		lease.Ends, groups[lease.Group] = true, true
+		records = record.Append(records, &lease)
 	}
 	b.replica.Submit(records, replica.Prompt, func(_ []state.Outcome, err error) {
 		for group := range groups {

@@ -75,6 +75,13 @@ func (b *Broker) withFound(c caller, recipient *session.Session, find finder, us
 		reader := b.readers.Get().(*reader)
 		defer b.readers.Put(reader)
 		found, err := find(reader)
+		bytes := 0
+		for _, q := range found {
+			bytes += int(q.Size)
+		}
+		if !c.from.Reserve(bytes) {
+			return remoting.ErrClosed
+		}
 		if reader.wire = reader.wire[:0]; err == nil {
 			err = b.readFound(reader, c.account, recipient, found)
 		}

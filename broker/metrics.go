@@ -34,6 +34,7 @@ func (n watched) Snapshot() (s metrics.Snapshot, err error) {
 	if s.BrokerStatus, err = n.status(); err != nil {
 		return s, err
 	}
+	s.Port, s.MemoryLimitBytes = n.port.Usage(), n.Config.Capacity.MemoryBytes
 	s.Disk.LogBytes = n.state.LogBytes()
 	if s.Disk.FreeBytes, s.Disk.TotalBytes, err = n.Disk.Space(n.Config.StoreDir); err != nil {
 		return s, err
@@ -45,7 +46,7 @@ func (n watched) Snapshot() (s metrics.Snapshot, err error) {
 		if err != nil { // Only the ages need the disk, and the other figures must still raise their alerts.
 			overview, err = b.overview(reader, protocol.OverviewQuery{})
 		}
-		s.Overview, s.Connections = &overview, b.sessions.Len()
+		s.Overview, s.Connections, s.HeldPulls = &overview, b.sessions.Len(), b.sessions.Reads.Len()
 		return s, err
 	}
 	return s, nil

@@ -25,7 +25,7 @@ import (
 
 // Options are a broker's settings, and its ways to the world.
 type Options struct {
-	Config config.Broker // with no port 0
+	Config config.Broker // with no port 0, and after Fit
 	// Alone says that the NameServer is in this process, so that an empty store need not ask it before founding a group.
 	Alone bool
 	Guard *auth.Guard
@@ -54,6 +54,7 @@ type node struct {
 	Options
 	self      replica.Member
 	storeHost netip.AddrPort // as message ids give it
+	cushion   *vfs.Cushion   // which is the Disk
 	peers     *peer.Client
 	badSource string // the broker whose log it last copied in vain
 
@@ -61,6 +62,7 @@ type node struct {
 	state     *state.State
 	post      *peer.Post
 	registrar *nameserver.Registrar
+	port      *remoting.Port
 	board     *forward.Switchboard
 	orders    chan func() // for the goroutine that follows the replica's status
 	broker    atomic.Pointer[Broker]
@@ -98,7 +100,9 @@ func Run(ctx context.Context, options Options) error {
 
 func newNode(options Options) (n *node, err error) {
 	c := options.Config
-	n = &node{Options: options, orders: make(chan func())}
+	n = &node{Options: options, cushion: cushioned(options), orders: make(chan func())}
+	n.Disk = n.cushion
+	n.port = &remoting.Port{Limits: c.Capacity.Port(), Greet: n.Guard.Listen, Refuse: n.refuseConnection, Log: n.Log}
 	n.self = replica.Member{
 		BrokerID: c.ID, Address: c.Address(), PeerAddress: c.PeerAddress(),
 	}
@@ -141,6 +145,9 @@ func (n *node) run(ctx context.Context) error {
 		}
 	})
 
+	n.restoreCushion()
+	defer start(every(diskTick, n.restoreCushion))()
+
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	var failure, peerFailure error
@@ -152,7 +159,7 @@ func (n *node) run(ctx context.Context) error {
 		peerFailure = peer.Serve(ctx, n.Guard.ListenToServers(peers), n.group(), peerHandler{n})
 		end()
 	})
-	stopClients := start(func(ctx context.Context) { remoting.Serve(ctx, n.Guard.Listen(clients), n.Log, n.board.Serve) })
+	stopClients := start(func(ctx context.Context) { n.port.Serve(ctx, clients, n.board.Serve) })
 	unregister := start(n.registrar.Run)
 
 	// A master that was replaced while it was away hears so from the NameServers, before it serves anybody.

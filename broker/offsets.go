@@ -124,9 +124,15 @@ func (b *Broker) setOffset(group string, q queue, offset int64, isOperators bool
 	} else if f := o.fenceAt(key); f != nil && !f.covers(offset) {
 		return nil
 	}
-	if _, pending := o.offsets[key]; pending || !b.state.HasOffset(group, q.number, offset) {
-		o.put(key, offset)
+	if _, pending := o.offsets[key]; !pending {
+		if b.state.HasOffset(group, q.number, offset) {
+			return nil
+		}
+		if err := b.admitGroup(group); err != nil {
+			return err
+		}
 	}
+	o.put(key, offset)
 	return nil
 }
 

@@ -57,8 +57,7 @@ func (b *Broker) pop(r request) error {
 	if err := cmp.Or(header.Err(), protocol.CheckConsumerGroup(p.group), checkInvisible(p.invisibleMillis, 1)); err != nil {
 		return err
 	}
-	p.start(func() error { return b.servePop(p) })
-	return nil
+	return b.startPull(r.caller, &p.pull, func() error { return b.servePop(p) })
 }
 
 func checkInvisible(millis, least int64) error {
@@ -121,7 +120,7 @@ func (p *pop) reply(code int32, taken *record.Pop, rest int64, records []byte) {
 	if !p.askedAt.IsZero() {
 		fields = append(fields, remoting.Int("heldMillis", p.held.Milliseconds()))
 	}
-	p.to.Reply(code, "", records, fields...)
+	p.finish().Reply(code, "", records, fields...)
 }
 
 func handleFields(at, until int64, reviveQueue int) []remoting.Field {

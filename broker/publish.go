@@ -20,7 +20,9 @@ func (b *Broker) publish(r request) error {
 	if err := protocol.CheckProducerGroup(p.Group); err != nil {
 		return err
 	}
-	b.sessions.JoinProducers(r.from, p.Group)
+	if err := b.joinProducers(r.from, p.Group); err != nil {
+		return err
+	}
 
 	d := drafts.Get().(*draft)
 	defer drafts.Put(d)

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/auth"
@@ -32,8 +33,10 @@ type pull struct {
 
 	asked, next int64 // the offset that it named, and how far it has got
 	waited      bool
+	read        session.Read
 	serve       func()
 	timer       *time.Timer
+	slot        int // among those that are held on its queue
 }
 
 // pull answers with the next messages of a queue that pass a filter, and may wait for some.
@@ -72,8 +75,7 @@ func (b *Broker) pull(r request) error {
 	if flags&protocol.PullMayWait != 0 {
 		p.deadline = b.deadlineAfter(waitMillis)
 	}
-	p.start(func() error { return b.servePull(p) })
-	return nil
+	return b.startPull(r.caller, p, func() error { return b.servePull(p) })
 }
 
 func (b *Broker) deadlineAfter(waitMillis int64) time.Time {
@@ -81,19 +83,29 @@ func (b *Broker) deadlineAfter(waitMillis int64) time.Time {
 	return time.Now().Add(time.Duration(max(0, min(waitMillis, longest.Milliseconds()))) * time.Millisecond)
 }
 
-// start has p's session's worker serve it, now and whenever it is woken.
-func (p *pull) start(serve func() error) {
+// startPull has p's session's worker serve it, now and whenever it is woken.
+func (b *Broker) startPull(c caller, p *pull, serve func() error) (err error) {
+	if p.read, err = b.beginRead(c); err != nil {
+		return err
+	}
 	p.serve = func() {
 		if err := serve(); err != nil {
-			protocol.Refuse(p.to, err)
+			protocol.Refuse(p.finish(), err)
 		}
 	}
 	p.from.Later(p.serve)
+	return nil
+}
+
+// finish returns the way to give p its one answer.
+func (p *pull) finish() remoting.Responder {
+	p.read.End()
+	return p.to
 }
 
 // admitReader returns the settings of a group that may read a queue. Its account may have lost the right while it waited.
 func (b *Broker) admitReader(p *pull, q queue) (protocol.GroupSettings, error) {
-	settings, _ := b.state.GroupSettings(p.group)
+	settings, known := b.state.GroupSettings(p.group)
 	switch err := checkReader(p.account, p.group, q.name.Topic); {
 	case err != nil:
 		return settings, err
@@ -101,6 +113,8 @@ func (b *Broker) admitReader(p *pull, q queue) (protocol.GroupSettings, error) {
 		return settings, protocol.Errorf(protocol.NoPermission, "the topic %s is not readable on %s", q.name.Topic, b.config.Name)
 	case settings.Paused:
 		return settings, protocol.Errorf(protocol.NoPermission, "the group %s is paused on %s", p.group, b.config.Name)
+	case !known:
+		return settings, b.admitGroup(p.group)
 	default:
 		return settings, nil
 	}
@@ -151,6 +165,8 @@ func (b *Broker) servePull(p *pull) error {
 	case len(records) > 0: // If there was an error too, the next pull meets it first.
 		b.rates.add(groupTopic{p.group, q.name.Topic}, len(reader.delivered), len(records))
 		p.reply(protocol.Success, q, records)
+	case errors.Is(err, remoting.ErrClosed):
+		return err
 	case err != nil:
 		b.log.Error("cannot serve a pull", "topic", q.name.Topic, "queue", q.name.ID, "offset", p.next, "error", err)
 		return err
@@ -179,7 +195,7 @@ func (b *Broker) redirect(p *pull, q queue, offset int64) {
 
 // reply sends all four fields whatever the code: the Go client takes a missing one for 0, and rewinds.
 func (p *pull) reply(code int32, q queue, records []byte) {
-	p.to.Reply(code, "", records,
+	p.finish().Reply(code, "", records,
 		remoting.Int("nextBeginOffset", p.next),
 		remoting.Int("minOffset", q.oldest),
 		remoting.Int("maxOffset", q.end),

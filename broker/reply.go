@@ -89,7 +89,8 @@ func (b *Broker) passReplyOn(ctx context.Context, reply *remoting.Command) (deli
 	taken := make(chan bool, len(others))
 	for _, other := range others { // Side by side, so that one that is silent does not use up the time.
 		go func() {
-			taken <- b.neighbours.call(ctx, b.guard.Dialer(), other.Addresses[protocol.MasterID], reply) == nil
+			_, err := b.neighbours.call(ctx, b.guard.Dialer(), other.Addresses[protocol.MasterID], reply)
+			taken <- err == nil
 		}()
 	}
 	for range others {
@@ -100,18 +101,18 @@ func (b *Broker) passReplyOn(ctx context.Context, reply *remoting.Command) (deli
 	return false
 }
 
-// neighbours are connections to the masters of other broker groups.
+// neighbours are connections to other brokers: the slaves, and the masters of other groups.
 type neighbours struct {
 	conns sync.Map // by address
 }
 
-func (n *neighbours) call(ctx context.Context, dialer remoting.Dialer, address string, request *remoting.Command) error {
+func (n *neighbours) call(ctx context.Context, dialer remoting.Dialer, address string, request *remoting.Command) (*remoting.Command, error) {
 	kept, _ := n.conns.Load(address)
 	conn, _ := kept.(*remoting.Conn)
 	if conn == nil || !conn.IsOpen() {
 		var err error
 		if conn, err = dialer.Dial(ctx, address); err != nil {
-			return err
+			return nil, err
 		}
 		if rival, _ := n.conns.Swap(address, conn); rival != nil {
 			time.AfterFunc(replyTimeout, rival.(*remoting.Conn).Close)
@@ -119,9 +120,9 @@ func (n *neighbours) call(ctx context.Context, dialer remoting.Dialer, address s
 	}
 	answer, err := conn.Call(ctx, request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return protocol.Refusal(answer)
+	return answer, protocol.Refusal(answer)
 }
 
 func (n *neighbours) close() {

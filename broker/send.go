@@ -33,11 +33,12 @@ func (b *Broker) send(r request) (err error) {
 	d.account = r.account
 	d.from, d.send.BornHost, d.send.StoredAt = r.from, r.from.Address, b.now().UnixMilli()
 
-	// A producer's first heartbeat can be 30 s away, and it may be needed for a check before that.
-	b.sessions.JoinProducers(r.from, d.send.Group)
+	if err := b.joinProducers(r.from, d.send.Group); err != nil {
+		return err
+	}
 
 	t := traitsOf(&d.send.Message, d.send.Group)
-	if t.replyTo != "" && !t.delivered { // So can a requester's, and the reply will not wait.
+	if t.replyTo != "" && !t.delivered { // A requester's first heartbeat can be 30 s away, and the reply will not wait.
 		b.sessions.Identify(r.from, t.replyTo)
 	}
 	switch d.encoded = d.encoded[:0]; {

@@ -2,14 +2,17 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	popping "github.com/escrowmq/escrowmq/internal/pop"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/state"
 	"github.com/escrowmq/escrowmq/internal/topic"
@@ -19,11 +22,16 @@ import (
 // a message that fails, which would so be dropped in silence rather than become a dead letter.
 const maxShownToJava = 15
 
+// popTurnsLife is how long unused turns are kept at least. A group that pops less often starts at the first queue each time.
+const popTurnsLife = 10 * time.Minute
+
 // popTurns lets one group's pops of a topic follow each other without waiting for the log in between.
 type popTurns struct {
 	mu     sync.Mutex // held from looking at an offer to submitting the Pop, and never by a replica.Done
 	turn   int
 	queues map[consumequeue.ID]*popsInFlight
+	idle   bool // since the last pruning
+	pruned bool
 }
 
 // popsInFlight is what the state does not show yet of a queue.
@@ -33,13 +41,36 @@ type popsInFlight struct {
 	next   int64       // where the last of them ends
 }
 
-func (b *Broker) turnsOf(p *pop) *popTurns {
-	key := groupTopic{p.group, p.queue.Topic}
-	turns, known := b.popTurns.Load(key)
-	if !known {
-		turns, _ = b.popTurns.LoadOrStore(key.clone(), &popTurns{queues: map[consumequeue.ID]*popsInFlight{}})
+// lockTurns returns a pop's turns, locked.
+func (b *Broker) lockTurns(p *pop) *popTurns {
+	for key := (groupTopic{p.group, p.queue.Topic}); ; {
+		found, known := b.popTurns.Load(key)
+		if !known {
+			found, _ = b.popTurns.LoadOrStore(key.clone(), &popTurns{queues: map[consumequeue.ID]*popsInFlight{}})
+		}
+		turns := found.(*popTurns)
+		if turns.mu.Lock(); !turns.pruned {
+			turns.idle = false
+			return turns
+		}
+		turns.mu.Unlock()
 	}
-	return turns.(*popTurns)
+}
+
+// prunePopTurns forgets the turns that have not been used since it last ran, and have nothing in flight.
+func (b *Broker) prunePopTurns() {
+	for key, found := range b.popTurns.Range {
+		turns := found.(*popTurns)
+		turns.mu.Lock()
+		turns.pruned, turns.idle = turns.idle, true
+		for _, inFlight := range turns.queues {
+			turns.pruned = turns.pruned && inFlight.count.Load() == 0
+		}
+		if turns.pruned {
+			b.popTurns.Delete(key)
+		}
+		turns.mu.Unlock()
+	}
 }
 
 // taker is one try at serving a pop.
@@ -58,8 +89,7 @@ func (t taker) takeFrom(from *topic.Topic) (taken bool, lapsesAt int64, failure 
 	if t.settings.InOrder && !t.p.asksForOrder { // It would consume a batch side by side.
 		t.p.maxRecords = 1
 	}
-	turns := t.turnsOf(t.p)
-	turns.mu.Lock()
+	turns := t.lockTurns(t.p)
 	defer turns.mu.Unlock()
 	first, count := t.p.queue.ID, int32(1)
 	if first == protocol.AnyQueue {
@@ -75,7 +105,9 @@ func (t taker) takeFrom(from *topic.Topic) (taken bool, lapsesAt int64, failure 
 			lapsesAt = min(cmp.Or(lapsesAt, offer.LapsesAt), cmp.Or(offer.LapsesAt, lapsesAt))
 			continue
 		}
-		if err := t.take(q, r, offer, turns.queues[q.number]); err != nil {
+		if err := t.take(q, r, offer, turns.queues[q.number]); errors.Is(err, remoting.ErrClosed) {
+			return false, 0, err
+		} else if err != nil {
 			t.log.Error("cannot serve a pop", "topic", from.Name, "queue", q.name.ID, "error", err)
 			failure = err
 			continue
@@ -143,7 +175,7 @@ func (t taker) take(q queue, r *record.Pop, offer popping.Offer, inFlight *popsI
 		t.held.wake(q.name)
 		switch {
 		case err != nil:
-			protocol.Refuse(t.p.to, unwritten(err))
+			protocol.Refuse(t.p.finish(), unwritten(err))
 		case outcomes[0].Missed || count == 0:
 			t.p.from.Later(t.p.serve)
 		default:
@@ -171,6 +203,9 @@ func (t taker) collectLapsed(reader *reader, q queue, r *record.Pop, lapsed []po
 		e := reader.entries[0]
 		if len(r.Again) > 0 && len(reader.wire)+int(e.Size) > t.p.maxBytes || len(reader.setAside) > maxScanBytes {
 			return nil
+		}
+		if !t.p.from.Reserve(int(e.Size)) {
+			return remoting.ErrClosed
 		}
 		m, err := reader.Message(e.Body, e.Size)
 		if err == nil {

@@ -93,6 +93,9 @@ func (b *Broker) createForSend(send *protocol.SendRequest) (*topic.Topic, error)
 		return nil, protocol.Errorf(protocol.NoTopic,
 			"the topic %.200q does not exist on %s, and autoCreateTopicEnable is off", send.Topic, b.config.Name)
 	}
+	if err := b.admitTopic(send.Topic); err != nil {
+		return nil, err
+	}
 	queues := min(max(send.DefaultQueues, send.QueueID+1, 1), b.config.AutoCreateQueues)
 	if isBuiltIn(send.Topic) {
 		queues = 1

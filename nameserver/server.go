@@ -21,6 +21,10 @@ const WarmUp = 3 * redialPause
 
 // Server is a NameServer.
 type Server struct {
+	// Limits may be set before Serve. A connection past them is closed without an answer,
+	// since stock clients turn to another NameServer only after a network error.
+	Limits remoting.Limits
+
 	guard  *auth.Guard
 	log    *slog.Logger
 	table  *table
@@ -42,7 +46,8 @@ func (s *Server) Open() { s.open() }
 // Serve answers the clients of listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, s.open)
-	remoting.Serve(ctx, s.guard.Listen(listener), s.log, func(conn *remoting.Conn) (remoting.Handler, func()) {
+	port := remoting.Port{Limits: s.Limits, Greet: s.guard.Listen, Log: s.log}
+	port.Serve(ctx, listener, func(conn *remoting.Conn) (remoting.Handler, func()) {
 		handle := func(request *remoting.Command) { s.gate(conn, request) }
 		return handle, func() { s.table.disconnect(conn, nil, time.Now()) }
 	})

@@ -26,6 +26,8 @@ type Broker struct {
 	NameServers    []string
 	Web            Web
 	Security       Security
+	Capacity       Capacity
+	Limits         Limits
 
 	ID           int64
 	AsyncSlaves  *bool // nil leaves it as the group has it
@@ -63,6 +65,7 @@ type Broker struct {
 func defaultBroker() Broker {
 	return Broker{
 		Cluster: "DefaultCluster", Name: "broker-a", Listener: Listener{Port: 10911}, PeerListener: Listener{Port: -1},
+		Limits:           defaultLimits(),
 		SegmentBytes:     256 << 20,
 		AutoCreateTopics: true, AutoCreateQueues: 8,
 		MaxBodyBytes: 4 << 20, MaxPullRecords: 32, MaxPullBytes: 256 << 10,
@@ -79,7 +82,7 @@ func (b *Broker) settings() table {
 		mostBodyBytes, mostPullBytes = 12 << 20, 3 << 20
 	)
 	segmentBytes := number(&b.SegmentBytes, 4<<10, math.MaxInt32)
-	return merged(b.Listener.settings(), b.Web.settings(), b.Security.settings(), table{
+	return merged(b.Listener.settings(), b.Web.settings(), b.Security.settings(), b.Capacity.settings(), b.Limits.settings(), table{
 		"brokerClusterName":  text(&b.Cluster, checkName),
 		"brokerName":         text(&b.Name, checkName),
 		"namesrvAddr":        list(&b.NameServers, protocol.ParseNameServers),

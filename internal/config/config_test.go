@@ -129,6 +129,8 @@ func TestEffectiveShowsEverySettingAsItWasGiven(t *testing.T) {
 		"messageDelayLevel": "500ms 5s 90m 3h 2d", "dedupWindow": "21", "fileReservedTime": "30m", "retentionBytes": "22",
 		"retentionDiscardsUnread": "true", "retentionSchedule": "30 4 * * *", "diskReserveBytes": "23",
 		"transactionTimeOut": "24", "transactionCheckInterval": "25", "transactionCheckMax": "26", "transactionRollbackGrace": "27",
+		"memoryLimitBytes": "268435456", "maxConnections": "28", "maxHeldPulls": "29", "maxTopics": "30", "maxGroups": "31",
+		"maxOpenHalves": "32", "maxPendingTimers": "33",
 	}
 	if b := load(t, given); !maps.Equal(b.Effective(), given) {
 		t.Errorf("got %v", b.Effective())

@@ -19,6 +19,8 @@ const (
 	retryPause = 5 * time.Millisecond
 	// maxRemembered bounds what a link keeps of its client's groups.
 	maxRemembered = 256
+	// maxIntroductionBytes bounds a heartbeat, of which a link keeps a copy, and maxUnregisterBytes what it keeps beside that.
+	maxIntroductionBytes, maxUnregisterBytes = 2 << 20, 4 << 10
 )
 
 var errNoMaster = protocol.Errorf(protocol.Unavailable, "the master of the broker's group cannot be reached; nothing was stored")
@@ -55,6 +57,8 @@ func (l *link) handle(request *remoting.Command) {
 		here(l.origin.Caller, request, l.client.Responder(request))
 	} else if request.Code == protocol.Relay {
 		l.hearOrigin(request)
+	} else if request.Code == protocol.Heartbeat && request.Size() > maxIntroductionBytes {
+		l.refuseWith(protocol.Errorf(protocol.BadParameter, "the heartbeat has %d bytes, and the limit is %d", request.Size(), maxIntroductionBytes), request)
 	} else {
 		l.pass(request)
 		l.remember(request)
@@ -97,13 +101,13 @@ func (l *link) remember(request *remoting.Command) {
 	case protocol.Heartbeat:
 		l.introduction = []*remoting.Command{request.Clone()}
 	case protocol.Unregister:
-		if len(l.introduction) > 0 && len(l.introduction) < maxRemembered {
+		if len(l.introduction) > 0 && len(l.introduction) < maxRemembered && request.Size() <= maxUnregisterBytes {
 			l.introduction = append(l.introduction, request.Clone())
 		}
 	case protocol.Send, protocol.SendV2, protocol.SendBatch:
 		group := protocol.ProducerGroupOf(request)
-		if known := l.origin.Producers; !slices.Contains(known, group) && len(known) < maxRemembered {
-			l.origin.Producers = append(slices.Clip(known), group)
+		if known := l.origin.Producers; !slices.Contains(known, group) && len(known) < maxRemembered && protocol.CheckProducerGroup(group) == nil {
+			l.origin.Producers = append(slices.Clip(known), strings.Clone(group))
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 )
 
 // scrapeTimeout ends a scrape that waits for a stalled disk.
@@ -31,9 +32,12 @@ type Source interface {
 // Snapshot is a broker's state at a scrape.
 type Snapshot struct {
 	protocol.BrokerStatus
-	Disk        protocol.Disk      // of which a slave knows only the volume's and the log's size
-	Overview    *protocol.Overview // nil unless it is the master
-	Connections int
+	Disk             protocol.Disk      // of which a slave knows only the volume's and the log's size
+	Overview         *protocol.Overview // nil unless it is the master
+	Connections      int
+	HeldPulls        int64
+	Port             remoting.Usage
+	MemoryLimitBytes int64
 }
 
 // Broker is one broker's metrics. It is safe for concurrent use.
@@ -41,6 +45,7 @@ type Broker struct {
 	Checks, CheckAnswers, ContraryDecisions prometheus.Counter
 	Commits, Rollbacks                      *prometheus.CounterVec // by topic
 	Burials                                 *prometheus.CounterVec // by consumer group
+	Refusals                                *prometheus.CounterVec // by limit
 	SyncSeconds, TimerLateness              prometheus.Histogram
 
 	registry *prometheus.Registry
@@ -69,6 +74,7 @@ func New(cluster, brokerName string, brokerID int64) *Broker {
 	b.Checks = counter("escrowmq_checks_total", "Check-backs sent to producers.").WithLabelValues()
 	b.CheckAnswers = counter("escrowmq_check_answers_total", "Answers to check-backs, whatever they said.").WithLabelValues()
 	b.ContraryDecisions = counter("escrowmq_contrary_decisions_total", "Decisions that contradicted a final one.").WithLabelValues()
+	b.Refusals = counter("escrowmq_limit_refusals_total", "Requests refused for going past a limit.", "limit")
 	b.SyncSeconds = seconds("escrowmq_sync_seconds", "How long each sync of the CommitLog took.", 0.0001)
 	b.TimerLateness = seconds("escrowmq_timer_lateness_seconds", "How long after it was due each delayed message was released.", 0.001)
 	return b

@@ -31,6 +31,14 @@ var (
 	diskFree      = newFamily("escrowmq_disk_free_bytes", "Free space on the store's volume.")
 	diskSize      = newFamily("escrowmq_disk_size_bytes", "The size of the store's volume.")
 	storageSize   = newFamily("rocketmq_storage_size_bytes", "The size of the log that is kept.")
+	memoryLimit   = newFamily("escrowmq_memory_limit_bytes", "The memory that this broker keeps within.")
+	sockets       = newFamily("escrowmq_port_connections", "Connections to this broker's port for clients.")
+	socketLimit   = newFamily("escrowmq_port_connections_limit", "How many there may be.")
+	turnedAway    = newFamily("escrowmq_port_refused_total", "Connections that were past that limit.")
+	buffered      = newFamily("escrowmq_port_buffer_bytes", "The memory that they hold for requests and replies.")
+	bufferLimit   = newFamily("escrowmq_port_buffer_limit_bytes", "How much they share.")
+	evicted       = newFamily("escrowmq_port_evicted_total", "Connections closed for sitting on memory that others waited for.")
+	heldPulls     = newFamily("escrowmq_held_pulls", "Pulls, pops and lookups that are not answered yet.")
 	diskReserve   = newFamily("escrowmq_disk_reserve_bytes", "The free space at which sends are refused.")
 	reserveTime   = newFamily("rocketmq_storage_message_reserve_time_milliseconds", "The age of the oldest message in a queue.")
 	holders       = newFamily("escrowmq_retention_holders", "Pairs of a group and a topic whose unread messages keep segments that are due.")
@@ -80,9 +88,17 @@ func (s scraper) Collect(to chan<- prometheus.Metric) {
 	out.put(diskFree, snapshot.Disk.FreeBytes)
 	out.put(diskSize, snapshot.Disk.TotalBytes)
 	out.put(storageSize, snapshot.Disk.LogBytes)
+	out.put(memoryLimit, snapshot.MemoryLimitBytes)
+	out.put(sockets, snapshot.Port.Open)
+	out.put(socketLimit, int64(snapshot.Port.Connections))
+	out.put(turnedAway, snapshot.Port.Refused)
+	out.put(buffered, snapshot.Port.Buffered)
+	out.put(bufferLimit, snapshot.Port.BufferBytes)
+	out.put(evicted, snapshot.Port.Evicted)
 	if snapshot.Overview == nil {
 		return
 	}
+	out.put(heldPulls, snapshot.HeldPulls)
 	out.put(connections, int64(snapshot.Connections))
 	for _, m := range snapshot.Members {
 		if id := strconv.FormatInt(m.BrokerID, 10); m.BrokerID != snapshot.BrokerID {

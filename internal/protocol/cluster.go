@@ -16,6 +16,8 @@ type BrokerStatus struct {
 	LogEnd int64 `json:"logEnd"`
 	// HasEveryWrite means that promoting this broker by force would lose nothing that was acknowledged.
 	HasEveryWrite bool `json:"hasEveryWrite"`
+	// DiskRoomBytes is how far its free space is above its reserve, or nil if that cannot be measured.
+	DiskRoomBytes *int64 `json:"diskRoomBytes,omitempty"`
 }
 
 // MemberStatus is one broker of a group. Only the master's word on the last three counts.

@@ -84,6 +84,15 @@ func (c *Command) FromStockGo() bool { return c.Dialect() == Dialect{Go, stockGo
 // ReadsOnlyZlib reports whether a client would hand an LZ4 or zstd body to its application still compressed.
 func (d Dialect) ReadsOnlyZlib() bool { return d.Version < moreCodecsVersion }
 
+// Size returns how many bytes of text and body c has.
+func (c *Command) Size() int {
+	bytes := len(c.Remark) + len(c.Body)
+	for i := range c.Fields {
+		bytes += len(c.Fields[i].Key) + len(c.Fields[i].Value)
+	}
+	return bytes
+}
+
 // Clone returns a copy of c that shares no memory with a Reader's buffer.
 func (c *Command) Clone() *Command {
 	clone := *c

@@ -27,8 +27,7 @@ type Conn struct {
 	done   chan struct{}
 	sign   func(*Command) // or nil
 
-	port     *Port // whose memory it shares, or nil
-	reserved int64
+	port *Port // whose memory it shares, or nil
 
 	mu     sync.Mutex
 	opaque int32
@@ -49,9 +48,9 @@ func (c *Conn) Run(handle Handler) error { return c.run(handle, func() {}) }
 
 // run is Run, with a last chance to reply: ended is called when reading has stopped.
 func (c *Conn) run(handle Handler, ended func()) error {
-	var writer sync.WaitGroup
-	writer.Go(func() {
-		c.out.writeTo(c.socket)
+	written := make(chan struct{})
+	c.out.start(c.socket, func() {
+		defer close(written)
 		if c.out.isCorked() {
 			c.linger()
 		}
@@ -74,7 +73,7 @@ func (c *Conn) run(handle Handler, ended func()) error {
 
 	ended()
 	c.Close()
-	writer.Wait()
+	<-written
 	close(c.done)
 	return err
 }

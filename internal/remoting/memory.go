@@ -29,26 +29,24 @@ func (c *Conn) evict(why error) {
 	c.Cut()
 }
 
-// Reserve waits until there is memory for making a reply of so many bytes, and keeps it until Release.
-// It returns false if the connection ends first. Only one goroutine may call the two.
-func (c *Conn) Reserve(bytes int) bool {
+// Reserve waits until there is memory for making a reply of so many bytes, and returns how much
+// it has taken, which is for Release. It returns false if the connection ends first.
+func (c *Conn) Reserve(bytes int) (taken int64, open bool) {
 	b := c.out.share.budget
-	if b == nil || c.reserved > 0 || bytes <= firstBufferBytes {
-		return true
+	if b == nil || bytes <= firstBufferBytes {
+		return 0, true
 	}
 	need := min(2*int64(bytes), b.limit/2) // It is read, and then encoded.
 	if !b.await(need, need, 0, &c.reader.hopeless) {
-		return false
+		return 0, false
 	}
-	c.reserved = need
-	return true
+	return need, true
 }
 
-// Release gives back what Reserve took, if anything.
-func (c *Conn) Release() {
-	if c.reserved > 0 {
-		c.out.share.budget.add(-c.reserved)
-		c.reserved = 0
+// Release gives back what Reserve took.
+func (c *Conn) Release(taken int64) {
+	if taken > 0 {
+		c.out.share.budget.add(-taken)
 	}
 }
 

@@ -17,30 +17,67 @@ const (
 )
 
 // outbox coalesces a connection's frames: all that is added during one write goes out in the next.
+// It has a goroutine only while there is something to write.
 type outbox struct {
 	mu      sync.Mutex
-	filled  sync.Cond // pending has bytes, or closed was set
 	drained sync.Cond // pending was taken
 	pending []byte
 	writing []byte // nil between writes
 	spare   []byte // the last that was written
 	share   share  // for those three
-	corked  bool // nothing is written until it is closed
+	corked  bool   // nothing is written until it is closed
 	closed  bool
+
+	writer func() // nil until start
+	awake  bool   // writer is running, or has finished for good
 }
 
 func (o *outbox) init() {
-	o.filled.L, o.drained.L = &o.mu, &o.mu
+	o.drained.L = &o.mu
 }
+
+// start has it write until it is closed and empty, and then call finished. After a failed write it discards
+// instead: the reader must still get to the frames that the peer sent before it left.
+func (o *outbox) start(socket net.Conn, finished func()) {
+	var err error
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.writer = func() {
+		chunk, closed := o.next()
+		for ; len(chunk) > 0; chunk, closed = o.next() {
+			for piece := range slices.Chunk(chunk, pieceBytes) {
+				if err == nil {
+					_, err = socket.Write(piece)
+				}
+				o.share.advance()
+			}
+		}
+		if closed {
+			o.shrink()
+			finished()
+		}
+	}
+	o.wake()
+}
+
+// wake needs the lock.
+func (o *outbox) wake() {
+	if !o.awake && o.writer != nil && (o.closed || o.isDue()) {
+		o.awake = true
+		go o.writer()
+	}
+}
+
+func (o *outbox) isDue() bool { return len(o.pending) > 0 && (!o.corked || o.closed) }
 
 func (o *outbox) add(c *Command) {
 	o.mu.Lock()
 	if !o.closed {
 		o.pending = AppendFrame(o.pending, c)
 		o.account()
+		o.wake()
 	}
 	o.mu.Unlock()
-	o.filled.Signal()
 }
 
 func (o *outbox) waitForRoom() (open bool) {
@@ -95,41 +132,25 @@ func (o *outbox) close(socket net.Conn) {
 	if !o.closed {
 		o.closed = true
 		_ = socket.SetWriteDeadline(time.Now().Add(closeTimeout)) // Fails only on a closed socket.
-		o.filled.Signal()
+		o.wake()
 		o.drained.Broadcast()
 	}
 }
 
-// writeTo writes until the outbox is closed and empty. After a failed write it discards
-// instead: the reader must still get to the frames that the peer sent before it left.
-func (o *outbox) writeTo(socket net.Conn) {
-	var err error
-	for chunk := o.next(); len(chunk) > 0; chunk = o.next() {
-		for piece := range slices.Chunk(chunk, pieceBytes) {
-			if err == nil {
-				_, err = socket.Write(piece)
-			}
-			o.share.advance()
-		}
-	}
-	o.shrink()
-}
-
-// next waits for pending bytes, and takes them.
-func (o *outbox) next() []byte {
+// next takes the pending bytes. If there are none, the writer must return.
+func (o *outbox) next() (chunk []byte, closed bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.spare, o.writing = o.writing, nil; cap(o.spare) > 8*backlogBytes {
-		o.spare = nil
+	if cap(o.writing) > 0 && cap(o.writing) <= 8*backlogBytes {
+		o.spare = o.writing
 	}
-	o.account()
-	for (len(o.pending) == 0 || o.corked) && !o.closed {
-		o.filled.Wait()
-	}
-	if len(o.pending) > 0 {
+	if o.writing = nil; o.isDue() {
 		o.writing, o.pending, o.spare = o.pending, o.spare[:0], nil
 		o.share.advance()
 		o.drained.Broadcast()
+	} else {
+		o.awake = o.closed
 	}
-	return o.writing
+	o.account()
+	return o.writing, o.closed
 }

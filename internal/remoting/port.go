@@ -128,18 +128,23 @@ func (d doorman) Accept() (net.Conn, error) {
 }
 
 func (p *Port) turnAway(socket net.Conn, why error) {
-	defer p.turningAway.Add(-1)
-	defer socket.Close() //nolint:errcheck // Nothing of it is kept.
+	leave := func() {
+		_ = socket.Close()
+		p.turningAway.Add(-1)
+	}
 	_ = socket.SetDeadline(time.Now().Add(closeTimeout))
 	request, err := NewReader(io.LimitReader(socket, maxTurnedAwayBytes)).Read()
 	if err != nil {
+		leave()
 		return
 	}
 	conn := NewConn(socket)
 	p.Refuse(request, conn.Responder(request), why)
 	conn.Close()
-	conn.out.writeTo(socket)
-	conn.linger()
+	conn.out.start(socket, func() {
+		conn.linger()
+		leave()
+	})
 }
 
 // counted is a socket that gives up its place when it is closed.

@@ -12,6 +12,8 @@ import (
 const (
 	// maxBatchBytes is the size of a gathering batch at which Submit waits for room.
 	maxBatchBytes = 4 << 20
+	// firstRoomBytes is how much more there is for SubmitFirst.
+	firstRoomBytes = 1 << 20
 	// maxBatchesInFlight is how many batches may wait for the slaves at once. More would only be smaller.
 	maxBatchesInFlight = 2
 	// lazyDelay is how long a Lazy write waits for another to share its sync.
@@ -30,6 +32,7 @@ type waiter struct {
 type batch struct {
 	data        []byte
 	records     int
+	extra       int // the bytes that came when it was full
 	waiters     []waiter
 	urgency     Urgency // the highest of its writes
 	ticks       int     // its age
@@ -77,7 +80,7 @@ func (in *intake) signal() {
 	}
 }
 
-func (in *intake) add(records []byte, urgency Urgency, done Done) error {
+func (in *intake) add(records []byte, urgency Urgency, isFirst bool, done Done) error {
 	count := record.Count(records)
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -89,6 +92,10 @@ func (in *intake) add(records []byte, urgency Urgency, done Done) error {
 			return ErrStalled
 		}
 		if len(in.gathering.data) < maxBatchBytes {
+			break
+		}
+		if isFirst && in.gathering.extra+len(records) <= firstRoomBytes {
+			in.gathering.extra += len(records)
 			break
 		}
 		in.room.Wait()

@@ -34,7 +34,16 @@ type Done func(outcomes []state.Outcome, err error)
 // Submit adds encoded records to the next entry, which keeps them together and in the order of
 // the calls. It copies them, and blocks only while the disk is far behind. done may be nil.
 func (r *Replica) Submit(records []byte, urgency Urgency, done Done) {
-	if err := r.intake.add(records, urgency, done); err != nil && done != nil {
+	r.submit(records, urgency, false, done)
+}
+
+// SubmitFirst is Submit for decisions, which still find room when other writes have to wait for it.
+func (r *Replica) SubmitFirst(records []byte, urgency Urgency, done Done) {
+	r.submit(records, urgency, true, done)
+}
+
+func (r *Replica) submit(records []byte, urgency Urgency, isFirst bool, done Done) {
+	if err := r.intake.add(records, urgency, isFirst, done); err != nil && done != nil {
 		done(nil, err)
 	}
 }

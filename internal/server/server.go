@@ -39,12 +39,15 @@ func guarded(ctx context.Context, settings auth.Settings, log *slog.Logger, run 
 
 // RunNameServer runs a NameServer until ctx ends.
 func RunNameServer(ctx context.Context, settings config.NameServer, log *slog.Logger) error {
+	settings.Capacity.Fit(maxMemory(), maxFiles())
+	limitHeap(settings.Capacity)
 	return guarded(ctx, settings.Security.Settings, log, func(guard *auth.Guard) error {
 		listener, err := settings.Listener.Listen()
 		if err != nil {
 			return err
 		}
 		routes := nameserver.New(guard, log)
+		routes.Limits = settings.Capacity.Port()
 		defer time.AfterFunc(nameserver.WarmUp, routes.Open).Stop()
 		log.Info("ready", "nameserver", listener.Addr().String(), "accounts", settings.Security.AccountsFile)
 		routes.Serve(ctx, listener)
@@ -55,7 +58,8 @@ func RunNameServer(ctx context.Context, settings config.NameServer, log *slog.Lo
 
 // RunBroker runs a broker until ctx ends or its disk fails.
 func RunBroker(ctx context.Context, settings config.Broker, log *slog.Logger) error {
-	defer tendHeap()()
+	settings.Fit(maxMemory(), maxFiles())
+	defer tendHeap(settings.Capacity)()
 	return guarded(ctx, settings.Security.Settings, log, func(guard *auth.Guard) error {
 		return runBroker(ctx, broker.Options{Config: settings, Guard: guard, Now: time.Now, Log: log}, func(at Addresses) {
 			log.Info("ready", "broker", at.Broker, "console", at.Console, "brokerName", settings.Name, "brokerId", settings.ID,
@@ -66,7 +70,8 @@ func RunBroker(ctx context.Context, settings config.Broker, log *slog.Logger) er
 
 // RunBoth runs a NameServer and a broker that registers with it, until ctx ends or the disk fails.
 func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Broker, log *slog.Logger) error {
-	defer tendHeap()()
+	settings.Fit(maxMemory(), maxFiles())
+	defer tendHeap(settings.Capacity)()
 	return RunEmbedded(ctx, nameServer, broker.Options{Config: settings, Now: time.Now, Log: log}, func(at Addresses) {
 		log.Info("ready", "nameserver", at.NameServer, "broker", at.Broker, "console", at.Console, "store", settings.StoreDir,
 			"accounts", settings.Security.AccountsFile, "hint", "point clients at the NameServer")
@@ -76,6 +81,7 @@ func RunBoth(ctx context.Context, nameServer config.Listener, settings config.Br
 // RunEmbedded is RunBoth in a process that is somebody else's. It fills in the options' Alone, Disk, Guard, Metrics and Ready.
 func RunEmbedded(ctx context.Context, nameServer config.Listener, options broker.Options, ready func(Addresses)) error {
 	options.Config.Security.Alone = true
+	options.Config.Fit(maxMemory(), maxFiles())
 	return guarded(ctx, options.Config.Security.Settings, options.Log, func(guard *auth.Guard) error {
 		options.Guard = guard
 		return runBoth(ctx, nameServer, options, ready)
@@ -93,6 +99,7 @@ func runBoth(ctx context.Context, nameServer config.Listener, options broker.Opt
 	routing, stopRouting := context.WithCancel(context.Background())
 	defer stopRouting()
 	routes := nameserver.New(options.Guard, options.Log)
+	routes.Limits = options.Config.Capacity.Port()
 	running.Go(func() { routes.Serve(routing, listener) })
 
 	address := listener.Addr().String()

@@ -41,14 +41,20 @@ func (r *Registry) Client(clientID string) *Session {
 	return nil
 }
 
-// JoinProducers adds a session to a producer group. It is cheap enough to call on every send.
-func (r *Registry) JoinProducers(s *Session, group string) {
-	if !s.producers[group] {
-		r.mu.Lock()
-		s.producers[group] = true
-		r.mu.Unlock()
-		r.watcher.ProducerJoined(group, s.ID)
+// JoinProducers adds a session to a producer group, unless it is in MaxGroups others. It is cheap enough to call on every send.
+func (r *Registry) JoinProducers(s *Session, group string) (isMember bool) {
+	if s.producers[group] {
+		return true
 	}
+	if len(s.producers) >= MaxGroups {
+		return false
+	}
+	group = strings.Clone(group) // Or it would keep its request's whole header.
+	r.mu.Lock()
+	s.producers[group] = true
+	r.mu.Unlock()
+	r.watcher.ProducerJoined(group, s.ID)
+	return true
 }
 
 // LeaveProducers takes a session out of a producer group, if it is in it.

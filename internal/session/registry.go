@@ -17,6 +17,8 @@ const (
 	SweepInterval = 10 * time.Second
 	// IdleLimit is how long a client may say nothing. Stock clients heartbeat four times as often.
 	IdleLimit = 120 * time.Second
+	// MaxGroups is how many producer groups a session can be in, and how many consumer groups.
+	MaxGroups = 2000
 )
 
 // Watcher hears of changes of membership, on the goroutine that caused them and with no lock held.
@@ -32,6 +34,8 @@ type Watcher interface {
 // Registry holds a broker's sessions. It is safe for concurrent use, but the methods that are
 // given a session must be called by the goroutine that handles that session's requests.
 type Registry struct {
+	Reads Reads // whose Limit is set before the first session opens
+
 	watcher Watcher
 	now     func() time.Time
 
@@ -62,7 +66,7 @@ func (r *Registry) Open(conn *remoting.Conn, address netip.AddrPort, via string)
 	defer r.mu.Unlock()
 	r.lastID++
 	s := &Session{
-		ID: r.lastID, Address: address, Via: via, conn: conn,
+		ID: r.lastID, Address: address, Via: via, conn: conn, reads: &r.Reads,
 		producers: map[string]bool{}, consumers: map[string]*Member{}, strangerTo: map[string]bool{}, afresh: map[string]int{},
 	}
 	s.added.L, r.sessions[s.ID] = &s.mu, s
@@ -147,14 +151,16 @@ func (r *Registry) Heartbeat(s *Session, beat protocol.HeartbeatBody) {
 	producers, consumers := maps.Clone(s.producers), maps.Clone(s.consumers)
 	for _, p := range beat.Producers {
 		delete(producers, p.Group)
+	}
+	for group := range producers { // First, to make room.
+		r.LeaveProducers(s, group)
+	}
+	for _, p := range beat.Producers {
 		r.JoinProducers(s, p.Group)
 	}
 	for _, c := range beat.Consumers {
 		delete(consumers, c.Group)
 		r.setMember(s, c.Group, s.consumers[c.Group].renew(s, beat.ClientID, c))
-	}
-	for group := range producers {
-		r.LeaveProducers(s, group)
 	}
 	for group := range consumers {
 		r.LeaveConsumers(s, group)

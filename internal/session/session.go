@@ -9,10 +9,14 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
+
+// workerLinger is how long a worker waits for more to do, so that a busy session keeps its stack and an idle one has none.
+const workerLinger = 100 * time.Millisecond
 
 // ID names a session within one run of a broker. It is never 0.
 type ID uint64
@@ -24,6 +28,7 @@ type Session struct {
 	Via     string // the address of the broker that relays for it, or ""
 
 	conn      *remoting.Conn
+	reads     *Reads
 	idleTicks atomic.Int32
 	account   atomic.Pointer[auth.Account]
 	dialect   atomic.Pointer[remoting.Dialect]
@@ -37,10 +42,16 @@ type Session struct {
 	strangerTo map[string]bool
 	afresh     map[string]int // by group, the requests for its members since Registry.StartAfresh
 
+	reserved int64 // by the job that is running
+
 	mu      sync.Mutex
+	reading int64 // its part of reads
 	jobs    []func()
-	added   sync.Cond // to jobs, or ended was set
+	added   sync.Cond // to jobs, or ended or idle was set
 	working bool      // it has a worker
+	watched bool      // lookForIdleness is due
+	busy    bool      // it has been given a job since the last look
+	idle    bool      // the last look found that it had not
 	ended   bool      // so that its worker need not stay
 }
 
@@ -88,11 +99,36 @@ func (s *Session) Call(ctx context.Context, request *remoting.Command) (*remotin
 func (s *Session) Later(job func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.jobs = append(s.jobs, job); !s.working {
+	s.jobs, s.busy, s.idle = append(s.jobs, job), true, false
+	if !s.working {
 		s.working = true
 		go s.work()
 	}
+	if !s.watched {
+		s.watched = true
+		time.AfterFunc(workerLinger, s.lookForIdleness)
+	}
 	s.added.Signal()
+}
+
+func (s *Session) lookForIdleness() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watched, s.idle, s.busy = s.busy, !s.busy, false; s.watched {
+		time.AfterFunc(workerLinger, s.lookForIdleness)
+	} else {
+		s.added.Signal()
+	}
+}
+
+// Reserve is for a job that is about to read so many bytes for the client. It waits until there is
+// memory for them, which is the job's until it returns. It returns false if the client has gone.
+func (s *Session) Reserve(bytes int) (open bool) {
+	if s.reserved > 0 { // Jobs that waited while they held some could block each other.
+		return true
+	}
+	s.reserved, open = s.conn.Reserve(bytes)
+	return open
 }
 
 func (s *Session) work() {
@@ -100,6 +136,8 @@ func (s *Session) work() {
 		for _, job := range jobs {
 			if s.conn.WaitForRoom() {
 				job()
+				s.conn.Release(s.reserved)
+				s.reserved = 0
 			}
 		}
 	}
@@ -109,7 +147,7 @@ func (s *Session) nextJobs(done []func()) (jobs []func()) {
 	clear(done)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.jobs) == 0 && !s.ended {
+	for len(s.jobs) == 0 && !s.ended && !s.idle {
 		s.added.Wait()
 	}
 	jobs, s.jobs, s.working = s.jobs, done[:0], len(s.jobs) > 0
@@ -119,6 +157,7 @@ func (s *Session) nextJobs(done []func()) (jobs []func()) {
 func (s *Session) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ended = true
+	s.reads.total.Add(-s.reading)
+	s.ended, s.reading = true, 0
 	s.added.Signal()
 }

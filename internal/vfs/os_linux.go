@@ -15,6 +15,11 @@ func (f osFile) Sync() error {
 	return nil
 }
 
+// Allocate claims space without writing it.
+func (f osFile) Allocate(bytes int64) error {
+	return os.NewSyscallError("fallocate", unix.Fallocate(int(f.Fd()), 0, 0, bytes))
+}
+
 func (osFS) Uncache(path string, part Extent) {
 	if file, err := os.Open(path); err == nil {
 		defer file.Close()

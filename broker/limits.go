@@ -1,0 +1,124 @@
+package broker
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+
+	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/record"
+	"github.com/escrowmq/escrowmq/internal/remoting"
+	"github.com/escrowmq/escrowmq/internal/session"
+)
+
+// The limits on what clients can make a broker keep. docs/limits.md lists them, with those on single requests.
+
+const (
+	memoryTick = 500 * time.Millisecond
+	// recountTicks is how often memory that is short is collected, to see whether it still is.
+	recountTicks = 10
+)
+
+// crowding says which held messages are refused. Only new ones ever are: decisions and firings make room.
+type crowding struct {
+	halves, timers, memory atomic.Bool
+	shortTicks             int // of memory
+}
+
+// countHeld follows each entry. What is on its way to the log meanwhile may go past a limit.
+func (b *Broker) countHeld() {
+	counts, limits := b.state.Counts(), &b.config.Limits
+	set(&b.crowding.halves, counts.OpenHalves >= limits.OpenHalves)
+	set(&b.crowding.timers, counts.Timers >= limits.Timers)
+}
+
+// set leaves a flag that every send reads alone, unless it changes.
+func set(flag *atomic.Bool, to bool) (changed bool) {
+	return flag.Load() != to && flag.CompareAndSwap(!to, to)
+}
+
+// watchMemory keeps a fifth of the heap for the collector to work in.
+func (b *Broker) watchMemory() {
+	c := &b.crowding
+	if c.memory.Load() {
+		if c.shortTicks++; c.shortTicks%recountTicks == 0 {
+			runtime.GC()
+		}
+	}
+	inUse := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(inUse)
+	// Buffers do not count, or a client that hoards them could have the others' messages refused.
+	bytes := int64(inUse[0].Value.Uint64()+inUse[1].Value.Uint64()) - b.port.Usage().Buffered
+	isShort := bytes > b.config.Capacity.HeapBytes()/5*4
+	if changed := set(&c.memory, isShort); changed && isShort {
+		b.log.Error("memory is nearly full: refusing half messages and delayed ones", "bytes", bytes)
+	} else if changed {
+		b.log.Info("accepting half messages and delayed ones again", "bytes", bytes)
+	}
+}
+
+// admitHeld refuses a half or a timer for which there is no room.
+func (b *Broker) admitHeld(m *record.Message) error {
+	switch c, limits := &b.crowding, &b.config.Limits; {
+	case m.IsHalf() && c.halves.Load():
+		return b.errLimit(protocol.Unavailable, "maxOpenHalves", "%s has %d undecided transactions", b.config.Name, limits.OpenHalves)
+	case m.Due != 0 && c.timers.Load():
+		return b.errLimit(protocol.Unavailable, "maxPendingTimers", "%s has %d delayed messages pending", b.config.Name, limits.Timers)
+	case (m.IsHalf() || m.Due != 0) && c.memory.Load():
+		return b.errLimit(protocol.Unavailable, "memoryLimitBytes", "%s holds as many half messages and delayed ones as fit in its memory", b.config.Name)
+	default:
+		return nil
+	}
+}
+
+// admitTopic refuses a topic that a send would create.
+func (b *Broker) admitTopic(name string) error {
+	if limit := b.config.Limits.Topics; b.state.Topic(name) == nil && b.state.Counts().Topics >= limit {
+		return b.errLimit(protocol.NoTopic, "maxTopics", "the topic %.200q is not created: %s has %d topics", name, b.config.Name, limit)
+	}
+	return nil
+}
+
+// admitGroup refuses a consumer group that a client would create.
+func (b *Broker) admitGroup(name string) error {
+	if limit := b.config.Limits.Groups; !b.state.HasRoomForGroup(name, limit) {
+		return b.errLimit(protocol.NoGroup, "maxGroups", "the group %.200q is not created: %s has %d consumer groups", name, b.config.Name, limit)
+	}
+	return nil
+}
+
+// beginRead admits a request that its session's worker is to answer.
+func (b *Broker) beginRead(c caller) (session.Read, error) {
+	read, admitted := c.from.BeginRead(c.bytes)
+	if !admitted {
+		return read, b.errLimit(protocol.Unavailable, "maxHeldPulls",
+			"this connection has its share of the %d pulls that may wait on %s", b.config.Limits.HeldPulls, b.config.Name)
+	}
+	return read, nil
+}
+
+// joinProducers is for a send, whose producer may be needed for a check before its first heartbeat.
+func (b *Broker) joinProducers(from *session.Session, group string) error {
+	if !b.sessions.JoinProducers(from, group) {
+		return b.errTooManyGroups("producer")
+	}
+	return nil
+}
+
+func (b *Broker) errTooManyGroups(kind string) error {
+	return b.errLimit(protocol.BadParameter, "groups per connection", "a connection can be in %d %s groups", session.MaxGroups, kind)
+}
+
+// errLimit counts a refusal, and names the limit behind it.
+func (b *Broker) errLimit(code int32, limit, format string, args ...any) error {
+	b.metrics.Refusals.WithLabelValues(limit).Inc()
+	return protocol.Errorf(code, format+", which is the limit (%s)", append(args, limit)...)
+}
+
+// refuseConnection answers a client that is one too many, if it would understand.
+func (n *node) refuseConnection(request *remoting.Command, to remoting.Responder, why error) {
+	if treatment := n.treat(request); !treatment.Unanswered && !treatment.MisreadsRefusals {
+		protocol.Refuse(to, protocol.Errorf(protocol.Unavailable, "%v", why))
+	}
+}
