@@ -20,7 +20,6 @@ import (
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/metrics"
 	"github.com/escrowmq/escrowmq/internal/protocol"
-	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/internal/replica"
 	"github.com/escrowmq/escrowmq/internal/session"
 	"github.com/escrowmq/escrowmq/internal/state"
@@ -45,7 +44,6 @@ type Broker struct {
 	replica   *replica.Replica
 	state     *state.State
 	registrar *nameserver.Registrar
-	port      *remoting.Port
 
 	isMaster  bool
 	settledAt time.Time
@@ -53,7 +51,8 @@ type Broker struct {
 	stopLoops func()
 
 	sessions      *session.Registry
-	readers       sync.Pool // of *reader
+	readers       scratchPool[*reader]
+	drafts        scratchPool[*draft]
 	checks        checks
 	held          heldPulls
 	offsets       recentOffsets
@@ -77,13 +76,15 @@ type Broker struct {
 func newBroker(n *node, isMaster bool) *Broker {
 	b := &Broker{
 		config: n.Config, now: n.Now, log: n.Log, hooks: n.Hooks, guard: n.Guard, metrics: n.Metrics, storeHost: n.storeHost, stamp: stampFor(n.Config.Cluster),
-		replica: n.replica, state: n.state, registrar: n.registrar, port: n.port, isMaster: isMaster,
+		replica: n.replica, state: n.state, registrar: n.registrar, isMaster: isMaster,
 		timerAdded: make(nudge, 1), handoffAdded: make(nudge, 1),
 	}
 	if len(n.replica.Status().Members) > 1 {
 		b.settledAt = time.Now().Add(settlingTime)
 	}
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
+	b.drafts.New = func() any { return new(draft) }
+	b.readers.maxBytes, b.drafts.maxBytes = n.port.BufferBytes/pooledShare, n.port.BufferBytes/pooledShare
 	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
 	b.sessions.Reads.Limit = int64(b.config.Limits.HeldPulls)
 	b.checks.start(b.config, b.state, b.mayCheckWith)
@@ -106,7 +107,6 @@ func (b *Broker) start() {
 			everyOrWhen(checkTick, b.checks.nudge, b.sendChecks),
 			b.timerLoop, b.handoffLoop, b.retentionLoop,
 			every(diskTick, b.watchDisk), b.slaveDiskLoop,
-			every(memoryTick, b.watchMemory),
 			every(popTurnsLife, b.prunePopTurns),
 			every(offsetInterval, b.logOffsets),
 			every(leaseTick, b.endLeases),

@@ -1,10 +1,7 @@
 package broker
 
 import (
-	"runtime"
-	"runtime/metrics"
 	"sync/atomic"
-	"time"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
@@ -14,16 +11,12 @@ import (
 
 // The limits on what clients can make a broker keep. docs/limits.md lists them, with those on single requests.
 
-const (
-	memoryTick = 500 * time.Millisecond
-	// recountTicks is how often memory that is short is collected, to see whether it still is.
-	recountTicks = 10
-)
+// What a held message is taken to need of the heap, with its part of the tables' spare room and of a checkpoint.
+const halfBytes, timerBytes = 600, 100
 
 // crowding says which held messages are refused. Only new ones ever are: decisions and firings make room.
 type crowding struct {
 	halves, timers, memory atomic.Bool
-	shortTicks             int // of memory
 }
 
 // countHeld follows each entry. What is on its way to the log meanwhile may go past a limit.
@@ -31,30 +24,13 @@ func (b *Broker) countHeld() {
 	counts, limits := b.state.Counts(), &b.config.Limits
 	set(&b.crowding.halves, counts.OpenHalves >= limits.OpenHalves)
 	set(&b.crowding.timers, counts.Timers >= limits.Timers)
+	set(&b.crowding.memory, int64(counts.OpenHalves)*halfBytes+int64(counts.Timers)*timerBytes >= b.config.Capacity.HeapBytes()/2)
 }
 
 // set leaves a flag that every send reads alone, unless it changes.
-func set(flag *atomic.Bool, to bool) (changed bool) {
-	return flag.Load() != to && flag.CompareAndSwap(!to, to)
-}
-
-// watchMemory keeps a fifth of the heap for the collector to work in.
-func (b *Broker) watchMemory() {
-	c := &b.crowding
-	if c.memory.Load() {
-		if c.shortTicks++; c.shortTicks%recountTicks == 0 {
-			runtime.GC()
-		}
-	}
-	inUse := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	metrics.Read(inUse)
-	// Buffers do not count, or a client that hoards them could have the others' messages refused.
-	bytes := int64(inUse[0].Value.Uint64()+inUse[1].Value.Uint64()) - b.port.Usage().Buffered
-	isShort := bytes > b.config.Capacity.HeapBytes()/5*4
-	if changed := set(&c.memory, isShort); changed && isShort {
-		b.log.Error("memory is nearly full: refusing half messages and delayed ones", "bytes", bytes)
-	} else if changed {
-		b.log.Info("accepting half messages and delayed ones again", "bytes", bytes)
+func set(flag *atomic.Bool, to bool) {
+	if flag.Load() != to {
+		flag.Store(to)
 	}
 }
 

@@ -24,8 +24,8 @@ func (b *Broker) publish(r request) error {
 		return err
 	}
 
-	d := drafts.Get().(*draft)
-	defer drafts.Put(d)
+	d := b.drafts.Get().(*draft)
+	defer b.drafts.Put(d)
 	sequence := &record.Sequence{Stream: p.Stream, Number: p.Number, Admitted: make([]bool, len(p.Messages))}
 	d.account, d.from, d.encoded = r.account, r.from, record.Append(d.encoded[:0], sequence)
 	results, now := make(protocol.Results, len(p.Messages)), b.now().UnixMilli()

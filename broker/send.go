@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/message"
@@ -18,12 +17,10 @@ import (
 // maxBatchMessages keeps a batch's reply, which lists every id, within what clients read.
 const maxBatchMessages = 30_000
 
-var drafts = sync.Pool{New: func() any { return new(draft) }}
-
 // send stores one message or a batch. A batch is stored whole or not at all.
 func (b *Broker) send(r request) (err error) {
-	d := drafts.Get().(*draft)
-	defer drafts.Put(d)
+	d := b.drafts.Get().(*draft)
+	defer b.drafts.Put(d)
 	if err := d.send.Decode(r.Command); err != nil {
 		return err
 	}

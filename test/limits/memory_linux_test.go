@@ -112,6 +112,30 @@ func TestLargeMessagesTakeTurns(t *testing.T) {
 	wantWithinLimit(t, server)
 }
 
+func TestHeldMessagesStopShortOfTheMemory(t *testing.T) {
+	for kind, m := range map[string]wire.Message{"halves": half, "timers": order.After(time.Hour)} {
+		t.Run(kind, func(t *testing.T) {
+			if kind == "timers" && os.Getenv("ESCROWMQ_SOAK") == "" {
+				t.Skip("it takes a million sends, and is run by make soak")
+			}
+			server, client := startServer(t, rig.Settings{"memoryLimitBytes": strconv.Itoa(memoryLimit)})
+			open, sent := client.SendHalf(half), 0
+			reply := new(remoting.Command)
+			for ; reply.Code == protocol.Success; sent += 1000 {
+				for range 999 {
+					client.Go(m.Request())
+				}
+				reply = client.Call(m.Request())
+			}
+			t.Logf("%d were sent", sent)
+			wantRefusal(t, reply, protocol.Unavailable, "memoryLimitBytes")
+			client.Do(open.Commit())
+			client.Send(order)
+			wantWithinLimit(t, server)
+		})
+	}
+}
+
 // stall opens 100 connections that announce the longest frame. Most send a little of it, and some nearly all.
 func stall(t *testing.T, address string) {
 	frame := make([]byte, remoting.MaxFrameBytes)
