@@ -57,12 +57,19 @@ func (l *link) handle(request *remoting.Command) {
 		here(l.origin.Caller, request, l.client.Responder(request))
 	} else if request.Code == protocol.Relay {
 		l.hearOrigin(request)
-	} else if request.Code == protocol.Heartbeat && request.Size() > maxIntroductionBytes {
-		l.refuseWith(protocol.Errorf(protocol.BadParameter, "the heartbeat has %d bytes, and the limit is %d", request.Size(), maxIntroductionBytes), request)
+	} else if err := checkSize(request); err != nil {
+		l.refuseWith(err, request)
 	} else {
 		l.pass(request)
 		l.remember(request)
 	}
+}
+
+func checkSize(request *remoting.Command) error {
+	if request.Code == protocol.Heartbeat && request.Size() > maxIntroductionBytes {
+		return protocol.Errorf(protocol.BadParameter, "the heartbeat has %d bytes, and the limit is %d", request.Size(), maxIntroductionBytes)
+	}
+	return nil
 }
 
 // admit checks a request's signature. Each broker that it passes does, and so relies on the one before only for its address.

@@ -72,8 +72,8 @@ func TestAStallOfASecondFailsNoSend(t *testing.T) {
 		awaitProgress(t, l)
 		freeze(t, volume)
 		finish(t, l, server)
-		wantHeldUp(t, l)
 		wantNoFailedCall(t, l)
+		wantHeldUp(t, l)
 	})
 }
 

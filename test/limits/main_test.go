@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -93,9 +94,8 @@ func metric(t *testing.T, server *rig.Server, name string) (value float64) {
 	t.Helper()
 	response, err := http.Get("http://" + server.HTTPAddr + "/metrics") //nolint:noctx // The server gives up by itself.
 	rig.Must(t, err)
-	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	rig.Must(t, err)
+	rig.Must(t, errors.Join(err, response.Body.Close()))
 	if match := regexp.MustCompile(`(?m)^` + name + `\{.*\} (\S+)$`).FindSubmatch(text); match != nil {
 		value, err = strconv.ParseFloat(string(match[1]), 64)
 		rig.Must(t, err)

@@ -32,6 +32,7 @@ func TestOrdinaryClientsGoOnAmongThoseThatHoard(t *testing.T) {
 }
 
 func TestTheyDoSoTooWhenThoseComeThroughASlave(t *testing.T) {
+	onlyInSoak(t)
 	nameServer, brokers := startGroup(t, capped, capped)
 	goOnAmongHoarders(t, nameServer, brokers[0], brokers[1], 2000)
 }
@@ -79,8 +80,9 @@ func goOnAmongHoarders(t *testing.T, nameServer string, master, door *rig.Server
 		_, err := ask(socket, wire.Request(protocol.MaxOffset, "topic", topic, "queueId", 0))
 		rig.Must(t, err)
 	}
-	wantWithinLimit(t, master)
-	wantWithinLimit(t, door)
+	if wantWithinLimit(t, master); door != master {
+		wantWithinLimit(t, door)
+	}
 }
 
 func TestANameServerAnswersAmongUnfinishedFrames(t *testing.T) {
@@ -115,8 +117,8 @@ func TestLargeMessagesTakeTurns(t *testing.T) {
 func TestHeldMessagesStopShortOfTheMemory(t *testing.T) {
 	for kind, m := range map[string]wire.Message{"halves": half, "timers": order.After(time.Hour)} {
 		t.Run(kind, func(t *testing.T) {
-			if kind == "timers" && os.Getenv("ESCROWMQ_SOAK") == "" {
-				t.Skip("it takes a million sends, and is run by make soak")
+			if kind == "timers" {
+				onlyInSoak(t)
 			}
 			server, client := startServer(t, rig.Settings{"memoryLimitBytes": strconv.Itoa(memoryLimit)})
 			open, sent := client.SendHalf(half), 0
@@ -142,6 +144,13 @@ func stall(t *testing.T, address string) {
 	binary.BigEndian.PutUint32(frame, remoting.MaxFrameBytes)
 	for i := range 100 {
 		go dial(t, address).Write(frame[:[]int{100, 10 << 10, 300 << 10, len(frame)}[i%4]]) //nolint:errcheck // It may be cut off.
+	}
+}
+
+func onlyInSoak(t *testing.T) {
+	t.Helper()
+	if os.Getenv("ESCROWMQ_SOAK") == "" {
+		t.Skip("it is slow, and is run by make soak")
 	}
 }
 
