@@ -119,7 +119,7 @@ func (b *Broker) lockQueues(r request) error {
 		case owner == lease.Client:
 			l.put(lease, term)
 		case owner == "" && refusal == nil:
-			refusal = b.errLimit(protocol.Unavailable, "leases per connection", "a connection can lock %d queues", maxLeases)
+			refusal = b.errLimit(protocol.Unavailable, leaseLimit, "a connection can lock %d queues", maxLeases)
 		}
 	}
 	caller := r.caller

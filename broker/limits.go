@@ -11,6 +11,25 @@ import (
 
 // The limits on what clients can make a broker keep. docs/limits.md lists them, with those on single requests.
 
+// The names by which refusals and metrics know them.
+const (
+	halfLimit       = "maxOpenHalves"
+	timerLimit      = "maxPendingTimers"
+	memoryLimit     = "memoryLimitBytes"
+	topicLimit      = "maxTopics"
+	groupLimit      = "maxGroups"
+	pullLimit       = "maxHeldPulls"
+	membershipLimit = "groups per connection"
+	leaseLimit      = "leases per connection"
+)
+
+// showRefusals has each count served from the start, so that its first rise can be seen.
+func (n *node) showRefusals() {
+	for _, limit := range []string{halfLimit, timerLimit, memoryLimit, topicLimit, groupLimit, pullLimit, membershipLimit, leaseLimit} {
+		n.Metrics.Refusals.WithLabelValues(limit)
+	}
+}
+
 // What a held message is taken to need of the heap, with its part of the tables' spare room and of a checkpoint.
 const halfBytes, timerBytes = 600, 100
 
@@ -38,11 +57,11 @@ func set(flag *atomic.Bool, to bool) {
 func (b *Broker) admitHeld(m *record.Message) error {
 	switch c, limits := &b.crowding, &b.config.Limits; {
 	case m.IsHalf() && c.halves.Load():
-		return b.errLimit(protocol.Unavailable, "maxOpenHalves", "%s has %d undecided transactions", b.config.Name, limits.OpenHalves)
+		return b.errLimit(protocol.Unavailable, halfLimit, "%s has %d undecided transactions", b.config.Name, limits.OpenHalves)
 	case m.Due != 0 && c.timers.Load():
-		return b.errLimit(protocol.Unavailable, "maxPendingTimers", "%s has %d delayed messages pending", b.config.Name, limits.Timers)
+		return b.errLimit(protocol.Unavailable, timerLimit, "%s has %d delayed messages pending", b.config.Name, limits.Timers)
 	case (m.IsHalf() || m.Due != 0) && c.memory.Load():
-		return b.errLimit(protocol.Unavailable, "memoryLimitBytes", "%s holds as many half messages and delayed ones as fit in its memory", b.config.Name)
+		return b.errLimit(protocol.Unavailable, memoryLimit, "%s holds as many half messages and delayed ones as fit in its memory", b.config.Name)
 	default:
 		return nil
 	}
@@ -51,7 +70,7 @@ func (b *Broker) admitHeld(m *record.Message) error {
 // admitTopic refuses a topic that a send would create.
 func (b *Broker) admitTopic(name string) error {
 	if limit := b.config.Limits.Topics; b.state.Topic(name) == nil && b.state.Counts().Topics >= limit {
-		return b.errLimit(protocol.NoTopic, "maxTopics", "the topic %.200q is not created: %s has %d topics", name, b.config.Name, limit)
+		return b.errLimit(protocol.NoTopic, topicLimit, "the topic %.200q is not created: %s has %d topics", name, b.config.Name, limit)
 	}
 	return nil
 }
@@ -59,7 +78,7 @@ func (b *Broker) admitTopic(name string) error {
 // admitGroup refuses a consumer group that a client would create.
 func (b *Broker) admitGroup(name string) error {
 	if limit := b.config.Limits.Groups; !b.state.HasRoomForGroup(name, limit) {
-		return b.errLimit(protocol.NoGroup, "maxGroups", "the group %.200q is not created: %s has %d consumer groups", name, b.config.Name, limit)
+		return b.errLimit(protocol.NoGroup, groupLimit, "the group %.200q is not created: %s has %d consumer groups", name, b.config.Name, limit)
 	}
 	return nil
 }
@@ -68,7 +87,7 @@ func (b *Broker) admitGroup(name string) error {
 func (b *Broker) beginRead(c caller) (session.Read, error) {
 	read, admitted := c.from.BeginRead(c.bytes)
 	if !admitted {
-		return read, b.errLimit(protocol.Unavailable, "maxHeldPulls",
+		return read, b.errLimit(protocol.Unavailable, pullLimit,
 			"this connection has its share of the %d pulls that may wait on %s", b.config.Limits.HeldPulls, b.config.Name)
 	}
 	return read, nil
@@ -83,7 +102,7 @@ func (b *Broker) joinProducers(from *session.Session, group string) error {
 }
 
 func (b *Broker) errTooManyGroups(kind string) error {
-	return b.errLimit(protocol.BadParameter, "groups per connection", "a connection can be in %d %s groups", session.MaxGroups, kind)
+	return b.errLimit(protocol.BadParameter, membershipLimit, "a connection can be in %d %s groups", session.MaxGroups, kind)
 }
 
 // errLimit counts a refusal, and names the limit behind it.

@@ -166,6 +166,7 @@ func (n *node) run(ctx context.Context) error {
 	ending := n.registrar.WaitUntilTried(ctx)
 	if ending == nil && n.replica.Do(func() error { return nil }) == nil && ctx.Err() == nil {
 		n.followStatus()
+		n.showRefusals()
 		n.Metrics.Watch(watched{n})
 		n.Ready()
 		ending = n.supervise(ctx)

@@ -89,18 +89,19 @@ func wantRefusal(t *testing.T, reply *remoting.Command, code int32, cause string
 	}
 }
 
-// metric returns a figure from a broker's /metrics, or 0.
-func metric(t *testing.T, server *rig.Server, name string) (value float64) {
+// metric returns a figure from a broker's /metrics, summed over its labels.
+func metric(t *testing.T, server *rig.Server, name string) (sum float64) {
 	t.Helper()
 	response, err := http.Get("http://" + server.HTTPAddr + "/metrics") //nolint:noctx // The server gives up by itself.
 	rig.Must(t, err)
 	text, err := io.ReadAll(response.Body)
 	rig.Must(t, errors.Join(err, response.Body.Close()))
-	if match := regexp.MustCompile(`(?m)^` + name + `\{.*\} (\S+)$`).FindSubmatch(text); match != nil {
-		value, err = strconv.ParseFloat(string(match[1]), 64)
+	for _, match := range regexp.MustCompile(`(?m)^`+name+`\{.*\} (\S+)$`).FindAllSubmatch(text, -1) {
+		value, err := strconv.ParseFloat(string(match[1]), 64)
 		rig.Must(t, err)
+		sum += value
 	}
-	return value
+	return sum
 }
 
 func awaitMetric(t *testing.T, server *rig.Server, name string, want float64) {
