@@ -51,7 +51,8 @@ type Broker struct {
 	stopLoops func()
 
 	sessions      *session.Registry
-	readers       sync.Pool // of *reader
+	readers       scratchPool[*reader]
+	drafts        scratchPool[*draft]
 	checks        checks
 	held          heldPulls
 	offsets       recentOffsets
@@ -62,6 +63,7 @@ type Broker struct {
 	timerAdded    nudge
 	handoffAdded  nudge
 	disk          diskSpace
+	crowding      crowding
 	reviewing     sync.Mutex
 
 	rates        rates
@@ -81,7 +83,10 @@ func newBroker(n *node, isMaster bool) *Broker {
 		b.settledAt = time.Now().Add(settlingTime)
 	}
 	b.readers.New = func() any { return &reader{Reader: b.state.NewReader()} }
+	b.drafts.New = func() any { return new(draft) }
+	b.readers.maxBytes, b.drafts.maxBytes = n.port.BufferBytes/pooledShare, n.port.BufferBytes/pooledShare
 	b.sessions = session.NewRegistry(membershipWatcher{b}, b.now, b.state.Consumers())
+	b.sessions.Reads.Limit = int64(b.config.Limits.HeldPulls)
 	b.checks.start(b.config, b.state, b.mayCheckWith)
 	b.offsets.start(b.state)
 	b.leases.start(b.state.Leases())
@@ -89,8 +94,9 @@ func newBroker(n *node, isMaster bool) *Broker {
 	b.stills.turn()
 	b.history.at = time.Now()
 	b.lastSendAt.Store(b.now().UnixMilli())
-	b.disk.fs = n.Disk
+	b.disk.fs = n.cushion
 	b.watchDisk()
+	b.countHeld()
 	return b
 }
 
@@ -100,7 +106,8 @@ func (b *Broker) start() {
 		loops = append(loops,
 			everyOrWhen(checkTick, b.checks.nudge, b.sendChecks),
 			b.timerLoop, b.handoffLoop, b.retentionLoop,
-			every(diskTick, b.watchDisk),
+			every(diskTick, b.watchDisk), b.slaveDiskLoop,
+			every(popTurnsLife, b.prunePopTurns),
 			every(offsetInterval, b.logOffsets),
 			every(leaseTick, b.endLeases),
 			every(protocol.SampleInterval, b.sample),
@@ -114,6 +121,7 @@ func (b *Broker) start() {
 func (b *Broker) applied(effects *state.Effects) {
 	b.checks.follow(effects.Halves)
 	b.count(effects)
+	b.countHeld()
 	b.timersAdded(effects.FirstDue)
 	if effects.Handoffs {
 		b.handoffAdded.send()

@@ -20,10 +20,12 @@ func (b *Broker) publish(r request) error {
 	if err := protocol.CheckProducerGroup(p.Group); err != nil {
 		return err
 	}
-	b.sessions.JoinProducers(r.from, p.Group)
+	if err := b.joinProducers(r.from, p.Group); err != nil {
+		return err
+	}
 
-	d := drafts.Get().(*draft)
-	defer drafts.Put(d)
+	d := b.drafts.Get().(*draft)
+	defer b.drafts.Put(d)
 	sequence := &record.Sequence{Stream: p.Stream, Number: p.Number, Admitted: make([]bool, len(p.Messages))}
 	d.account, d.from, d.encoded = r.account, r.from, record.Append(d.encoded[:0], sequence)
 	results, now := make(protocol.Results, len(p.Messages)), b.now().UnixMilli()

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/message"
@@ -18,12 +17,10 @@ import (
 // maxBatchMessages keeps a batch's reply, which lists every id, within what clients read.
 const maxBatchMessages = 30_000
 
-var drafts = sync.Pool{New: func() any { return new(draft) }}
-
 // send stores one message or a batch. A batch is stored whole or not at all.
 func (b *Broker) send(r request) (err error) {
-	d := drafts.Get().(*draft)
-	defer drafts.Put(d)
+	d := b.drafts.Get().(*draft)
+	defer b.drafts.Put(d)
 	if err := d.send.Decode(r.Command); err != nil {
 		return err
 	}
@@ -33,11 +30,12 @@ func (b *Broker) send(r request) (err error) {
 	d.account = r.account
 	d.from, d.send.BornHost, d.send.StoredAt = r.from, r.from.Address, b.now().UnixMilli()
 
-	// A producer's first heartbeat can be 30 s away, and it may be needed for a check before that.
-	b.sessions.JoinProducers(r.from, d.send.Group)
+	if err := b.joinProducers(r.from, d.send.Group); err != nil {
+		return err
+	}
 
 	t := traitsOf(&d.send.Message, d.send.Group)
-	if t.replyTo != "" && !t.delivered { // So can a requester's, and the reply will not wait.
+	if t.replyTo != "" && !t.delivered { // A requester's first heartbeat can be 30 s away, and the reply will not wait.
 		b.sessions.Identify(r.from, t.replyTo)
 		d.send.Properties = b.withRequester(d.send.Properties, r.account, t.replyTo)
 	}

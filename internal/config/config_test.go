@@ -131,6 +131,8 @@ func TestEffectiveShowsEverySettingAsItWasGiven(t *testing.T) {
 		"transactionTimeOut": "24", "transactionCheckInterval": "25", "transactionCheckMax": "26", "transactionRollbackGrace": "27",
 		"aclEnable": "false", "aclFile": "", "tls.server.mode": "permissive", "tls.server.certPath": "/tls/cert", "tls.server.keyPath": "/tls/key",
 		"tls.server.need.client.auth": "require", "tls.server.trustCertPath": "/tls/ca",
+		"memoryLimitBytes": "268435456", "maxConnections": "28", "maxHeldPulls": "29", "maxTopics": "30", "maxGroups": "31",
+		"maxOpenHalves": "32", "maxPendingTimers": "33",
 	}
 	if b := load(t, given); !maps.Equal(b.Effective(), given) {
 		t.Errorf("got %v", b.Effective())
