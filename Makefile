@@ -35,7 +35,7 @@ lint: $(LINTER)
 soak: tools
 	SIM_SEEDS=10000 go test -count=1 -timeout=1h ./test/sim
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/planted
-	ESCROWMQ_SOAK=1 go test -count=1 -timeout=1h ./test/failover
+	ESCROWMQ_SOAK=1 go test -count=1 -timeout=1h ./test/failover ./test/limits
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=1h ./test/optional/rocketmq
 	ESCROWMQ_TEST_OPTIONAL=1 test/rig/isolated.sh go test -count=1 -timeout=1h ./test/optional/migration
 

@@ -40,7 +40,7 @@ func (b *Broker) ack(r request) error {
 // ackBatch is ack for many. If it is refused for a stale handle, the others have counted all the same.
 func (b *Broker) ackBatch(r request) error {
 	var body protocol.AckBatchBody
-	if err := protocol.DecodeBody(r.Command, &body); err != nil {
+	if err := r.decode(&body); err != nil {
 		return err
 	}
 	var (

@@ -12,7 +12,7 @@ import (
 // setConsumeMode says whether those of a group that ask for their assignments are to pull a topic or to pop it.
 func (b *Broker) setConsumeMode(r request) error {
 	var body protocol.ModeBody
-	err := protocol.DecodeBody(r.Command, &body)
+	err := r.decode(&body)
 	switch err = cmp.Or(err, protocol.CheckConsumerGroup(body.Group), protocol.CheckTopicName(body.Topic)); {
 	case err != nil:
 		return err
@@ -28,7 +28,7 @@ func (b *Broker) setConsumeMode(r request) error {
 // assign tells a consumer what to read of a topic, on every broker group. After a refusal it keeps what it has.
 func (b *Broker) assign(r request) error {
 	var query protocol.AssignmentQuery
-	if err := protocol.DecodeBody(r.Command, &query); err != nil {
+	if err := r.decode(&query); err != nil {
 		return err
 	}
 	if err := r.account.CheckReader(query.Group, query.Topic); err != nil {

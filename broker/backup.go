@@ -12,7 +12,7 @@ import (
 // backup lets a client copy the log. The broker keeps nothing for it, and retention does not wait.
 func (b *Broker) backup(r request) error {
 	var body protocol.BackupRequest
-	if err := protocol.DecodeBody(r.Command, &body); err != nil {
+	if err := r.decode(&body); err != nil {
 		return err
 	}
 	if body.Part == nil {

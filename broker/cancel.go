@@ -117,7 +117,7 @@ func (b *Broker) cancelByMessage(c caller, send *protocol.SendRequest, t traits)
 // cancelTimers cancels the timers that have a business key, or a message id.
 func (b *Broker) cancelTimers(r request) error {
 	var query protocol.TimerQuery
-	if err := protocol.DecodeBody(r.Command, &query); err != nil {
+	if err := r.decode(&query); err != nil {
 		return err
 	}
 	if err := r.account.CheckTopic(query.Topic, auth.Publish); err != nil {

@@ -14,7 +14,7 @@ import (
 // heartbeat sets a connection's memberships. They are visible, and its subscriptions are stored, before the reply.
 func (b *Broker) heartbeat(r request) error {
 	var beat protocol.HeartbeatBody
-	if err := protocol.DecodeBody(r.Command, &beat); err != nil {
+	if err := r.decode(&beat); err != nil {
 		return err
 	}
 	if len(beat.Producers) > session.MaxGroups {

@@ -145,7 +145,7 @@ func (n *node) orderRemoval(change protocol.MemberChange, _ *protocol.BrokerStat
 // drain starts or ends the draining of the group, and answers with what it still holds.
 func (b *Broker) drain(r request) error {
 	var asked protocol.DrainRequest
-	if err := protocol.DecodeBody(r.Command, &asked); err != nil {
+	if err := r.decode(&asked); err != nil {
 		return err
 	}
 	if asked.Draining != nil {

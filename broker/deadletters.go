@@ -49,7 +49,7 @@ func (b *Broker) purgeDeadLetters(r request) error {
 // with those that it acted on: not those that another operator got to first.
 func (b *Broker) pageThroughDeadLetters(r request, act letterAction) error {
 	var query protocol.DeadLetterQuery
-	if err := protocol.DecodeBody(r.Command, &query); err != nil {
+	if err := r.decode(&query); err != nil {
 		return err
 	}
 	// Without an end, a replay would go on to the letters that it has just caused.

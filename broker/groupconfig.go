@@ -20,7 +20,7 @@ func configOf(settings protocol.GroupSettings) protocol.GroupConfig {
 // so the default one is taken to mean that consumers may go on asking for their own.
 func (b *Broker) updateGroupConfig(r request) error {
 	config := configOf(protocol.GroupSettings{})
-	if err := protocol.DecodeBody(r.Command, &config); err != nil {
+	if err := r.decode(&config); err != nil {
 		return err
 	}
 	settings, _ := b.state.GroupSettings(config.Group)

@@ -17,7 +17,7 @@ const maxRetryDelays = 100
 // getGroup answers with a consumer group's status.
 func (b *Broker) getGroup(r request) error {
 	var ref protocol.GroupRef
-	if err := protocol.DecodeBody(r.Command, &ref); err != nil {
+	if err := r.decode(&ref); err != nil {
 		return err
 	}
 	if _, known := b.state.GroupStatus(ref.Group); !known && len(b.sessions.Group(ref.Group).Members()) == 0 {
@@ -63,7 +63,7 @@ func (b *Broker) errNoSuchGroup(group string) error {
 // updateGroup replaces a group's settings.
 func (b *Broker) updateGroup(r request) error {
 	var settings protocol.GroupSettings
-	if err := protocol.DecodeBody(r.Command, &settings); err != nil {
+	if err := r.decode(&settings); err != nil {
 		return err
 	}
 	return b.saveGroup(r, settings)
@@ -88,7 +88,7 @@ func isBadDelay(millis int64) bool { return millis < 0 || millis > protocol.MaxD
 // releaseGroup stops retention from waiting for a group.
 func (b *Broker) releaseGroup(r request) error {
 	var ref protocol.GroupRef
-	if err := protocol.DecodeBody(r.Command, &ref); err != nil {
+	if err := r.decode(&ref); err != nil {
 		return err
 	}
 	if _, known := b.state.GroupSettings(ref.Group); !known {
@@ -114,7 +114,7 @@ func (b *Broker) writeAndAnswer(r request, change record.Record) error {
 // checkFilter tells a Java consumer, as it starts, whether its expression is valid.
 func (b *Broker) checkFilter(r request) error {
 	var check protocol.FilterQuery
-	if err := protocol.DecodeBody(r.Command, &check); err != nil {
+	if err := r.decode(&check); err != nil {
 		return err
 	}
 	b.answer(r.caller, errBadFilter(session.Compile(check.Subscription)))

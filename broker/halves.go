@@ -118,7 +118,7 @@ func (b *Broker) readHalves(reader *reader, a *auth.Account, query protocol.Half
 // recheck has a producer group's open halves, or all, asked about now, and answers with how many there are.
 func (b *Broker) recheck(r request) error {
 	var query protocol.HalfQuery
-	if err := protocol.DecodeBody(r.Command, &query); err != nil {
+	if err := r.decode(&query); err != nil {
 		return err
 	}
 	ids, err := b.openHalves(protocol.HalfQuery{Group: query.Group})

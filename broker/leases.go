@@ -66,7 +66,7 @@ func (l *leases) isOrderly(group string) bool {
 
 // leasesIn returns a request's body, and the lease that it asks for on each of its queues.
 func (b *Broker) leasesIn(r request) (body protocol.LeaseBody, asked []record.Lease, err error) {
-	if err := protocol.DecodeBody(r.Command, &body); err != nil {
+	if err := r.decode(&body); err != nil {
 		return body, nil, err
 	}
 	if body.ClientID == "" || len(body.ClientID) > maxClientIDBytes {

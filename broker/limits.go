@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"sync/atomic"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -116,4 +117,15 @@ func (n *node) refuseConnection(request *remoting.Command, to remoting.Responder
 	if treatment := n.treat(request); !treatment.Unanswered && !treatment.MisreadsRefusals {
 		protocol.Refuse(to, protocol.Errorf(protocol.Unavailable, "%v", why))
 	}
+}
+
+// maxObjects bounds what a JSON body can make of its bytes, since an empty object of two becomes a struct of a hundred.
+const maxObjects = 50_000
+
+// decode reads a request's JSON body.
+func (r request) decode(body any) error {
+	if len(r.Body) > 4<<20 || bytes.Count(r.Body, []byte("{")) > maxObjects {
+		return protocol.Errorf(protocol.BadParameter, "a request's JSON may have 4 MiB, and %d objects", maxObjects)
+	}
+	return protocol.DecodeBody(r.Command, body)
 }

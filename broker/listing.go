@@ -16,7 +16,7 @@ import (
 // answerLater answers a request whose JSON body is a query with what read makes of it, on the session's worker.
 func answerLater[Query, Answer any](b *Broker, r request, read func(*reader, Query) (Answer, error)) error {
 	var query Query
-	if err := protocol.DecodeBody(r.Command, &query); err != nil {
+	if err := r.decode(&query); err != nil {
 		return err
 	}
 	to := r.to

@@ -75,7 +75,7 @@ func (b *Broker) topicConfigs(r request) error {
 // setTopicExpiry sets how long a topic's later messages may wait for a consumer.
 func (b *Broker) setTopicExpiry(r request) error {
 	var change record.TopicExpiry
-	if err := protocol.DecodeBody(r.Command, &change.TopicExpiry); err != nil {
+	if err := r.decode(&change.TopicExpiry); err != nil {
 		return err
 	}
 	if b.state.Topic(change.Topic) == nil {

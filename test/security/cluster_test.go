@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"strconv"
@@ -17,6 +16,7 @@ import (
 	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/peer"
 	"github.com/escrowmq/escrowmq/internal/protocol"
+	"github.com/escrowmq/escrowmq/internal/remoting"
 	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/wire"
 )
@@ -45,18 +45,20 @@ func startCluster(t *testing.T) *cluster {
 	}
 	c.admin, err = admin.New(admin.Config{NameServers: []string{nameServer.NameServerAddr}, Credentials: rig.Root, TLS: c.trust})
 	rig.Must(t, err)
-	rig.Eventually(t, func() error {
-		status := wire.Ask[protocol.BrokerStatus](c.dial(t, "root", 0), wire.Request(protocol.GetBrokerStatus))
-		if len(status.Members) < 2 || !status.Members[1].CaughtUp || !status.Members[1].Voter {
-			return fmt.Errorf("the members are %+v", status.Members)
-		}
-		return nil
-	})
+	c.awaitWhole(t, 2)
 	rig.Eventually(t, func() error {
 		_, err := c.admin.CreateTopic(t.Context(), orders, 1)
 		return err
 	})
 	return c
+}
+
+func (c *cluster) awaitWhole(t *testing.T, members int) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	defer cancel()
+	_, err := c.admin.AwaitWhole(ctx, rig.BrokerName, members)
+	rig.Must(t, err)
 }
 
 func (c *cluster) dial(t *testing.T, name string, broker int) *wire.Client {
@@ -146,10 +148,10 @@ func TestTheSecretIsChangedWithoutAStop(t *testing.T) {
 // While accounts are being switched on, some brokers have only the secret.
 func TestASlaveWithoutAccountsIsNoWayIn(t *testing.T) {
 	c := startCluster(t)
-	slave, err := c.rig.Broker(rig.Settings{"brokerId": "2", "clusterSecret": rig.ClusterSecret}, c.nameServer.NameServerAddr)
-	unsigned := wire.Dial(t, started(t, slave, err).BrokerAddr)
-	_, err = c.admin.AwaitWhole(t.Context(), rig.BrokerName, 3)
-	rig.Must(t, err)
+	settings := c.settings.With(rig.Settings{"brokerId": "2", "aclEnable": "false", "clusterSecret": rig.ClusterSecret})
+	slave, err := c.rig.Broker(settings, c.nameServer.NameServerAddr)
+	unsigned := wire.DialWith(t, remoting.Dialer{TLS: c.trust}, started(t, slave, err).BrokerAddr)
+	c.awaitWhole(t, 3)
 	wantKeptOut(t, unsigned, wire.Request(protocol.DeleteTopic, "topic", orders), "is not signed")
 }
 
