@@ -3,7 +3,7 @@ LINTER := build/tools/golangci-lint-$(LINTER_VERSION)
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo dev)
 BINARY := build/escrowmq
 
-.PHONY: build dist demo test lint soak fuzz bench scale tools
+.PHONY: build dist demo test lint soak fuzz bench bench-all scale tools
 
 build:
 	CGO_ENABLED=0 go build -trimpath -tags timetzdata -o $(BINARY) \
@@ -46,7 +46,11 @@ fuzz:
 	done
 
 bench: tools
+	test/rig/jars.sh test/bench/kafka/pom.xml kafka
 	test/rig/isolated.sh go run ./test/bench $(BENCHFLAGS)
+
+bench-all:
+	$(MAKE) bench BENCHFLAGS='-all $(BENCHFLAGS)'
 
 scale:
 	ESCROWMQ_TEST_OPTIONAL=1 go test -count=1 -timeout=2h -v ./test/scale $(SCALEFLAGS)

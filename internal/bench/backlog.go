@@ -43,6 +43,20 @@ func (t *Topic) Backlog(ctx context.Context) ([]Span, error) {
 	return spans, t.awaitGrowth(ctx, before, sent)
 }
 
+// visitBacklog is Backlog, and then reads it once.
+func (t *Topic) visitBacklog(ctx context.Context, visit func(*message.Message)) error {
+	backlog, err := t.Backlog(ctx)
+	for queue := 0; queue < len(backlog) && err == nil; queue++ {
+		p := newPuller(t.everything(), queue, backlog[queue], 0)
+		p.visit = func(m *message.Message) error {
+			visit(m)
+			return nil
+		}
+		err = p.readOnce(ctx, t.control)
+	}
+	return err
+}
+
 // fill sends what each queue lacks, or as much of it as there is time for until ctx ends.
 func (t *Topic) fill(ctx context.Context, lacking []atomic.Int64, properties message.Properties) (sent, refusals int64, err error) {
 	source, meter := newSource(t, 0, properties), newMeter()

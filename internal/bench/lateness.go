@@ -67,9 +67,8 @@ func (f *timerFlow) run(ctx context.Context, offsets []int64) error {
 		p.visit = f.receive
 		consumers.Go(func() { end(p.readOnce(flowing, consumer)) })
 	}
-	sender, began := newSource(f.topic, 0, "").newSender(), time.Now()
-	for sent := time.Duration(0); ctx.Err() == nil && flowing.Err() == nil; sent++ {
-		time.Sleep(time.Until(began.Add(sent * time.Second / timersPerSecond)))
+	sender := newSource(f.topic, 0, "").newSender()
+	for range atRate(timersPerSecond, ctx, flowing) {
 		f.set(producer, sender, end)
 	}
 	end(f.awaitPending(flowing))

@@ -15,27 +15,14 @@ import (
 
 // Lookups is the Workload of pipelined lookups by key, each for a random message of the backlog.
 func Lookups(ctx context.Context, topic *Topic) (Load, error) {
-	backlog, err := topic.Backlog(ctx)
-	if err != nil {
-		return Load{}, err
-	}
 	var keys []string
-	for queue, span := range backlog {
-		p := newPuller(topic.everything(), queue, span, 0)
-		p.visit = func(m *message.Message) error {
-			keys = append(keys, strings.Clone(m.Properties.Get(message.PropertyKeys)))
-			return nil
-		}
-		if err := p.readOnce(ctx, topic.control); err != nil {
-			return Load{}, err
-		}
-	}
+	err := topic.visitBacklog(ctx, func(m *message.Message) { keys = append(keys, strings.Clone(m.Properties.Get(message.PropertyKeys))) })
 	return Load{Run: topic.pipelined(func(int) script {
 		return &seeker{keys: keys, request: remoting.NewRequest(protocol.FindByKey, nil,
 			remoting.Text("key", ""), remoting.Text("topic", topic.Topic), remoting.Int("maxNum", messagesPerPull),
 			remoting.Int("beginTimestamp", 0), remoting.Int("endTimestamp", int64(math.MaxInt64)),
 		)}
-	})}, nil
+	})}, err
 }
 
 // seeker is the script that looks up keys, and checks that each is found.

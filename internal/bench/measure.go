@@ -91,10 +91,11 @@ func (t *Topic) Measure(ctx context.Context, plan Plan, workload Workload) (_ Re
 	if load.Burst != nil {
 		return load.Burst(ctx, plan)
 	}
-	return measure(ctx, plan, load)
+	return load.Measure(ctx, plan)
 }
 
-func measure(ctx context.Context, plan Plan, load Load) (Result, error) {
+// Measure runs a load through plan's warm-up and windows, and verifies it.
+func (load Load) Measure(ctx context.Context, plan Plan) (Result, error) {
 	watch := observer{plan: plan, load: load, meter: newMeter()}
 	group, running := errgroup.WithContext(ctx)
 	running, stop := context.WithCancel(running)

@@ -36,7 +36,7 @@ func TestMeasureLeavesOutTheWarmUpAndTakesTheMedian(t *testing.T) {
 			verified = counted
 			return nil
 		}
-		result, err := measure(t.Context(), plan, load)
+		result, err := load.Measure(t.Context(), plan)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -63,7 +63,7 @@ func TestProgressGivesTheRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		load, began := paced(time.Millisecond), time.Now()
 		load.Progress = func(context.Context) (int64, error) { return int64(7 * time.Since(began).Seconds()), nil }
-		if result, err := measure(t.Context(), testPlan, load); err != nil || result.Rate() != 7 {
+		if result, err := load.Measure(t.Context(), testPlan); err != nil || result.Rate() != 7 {
 			t.Errorf("got %+v, %v; want 7 a second", result, err)
 		}
 	})
@@ -78,7 +78,7 @@ func TestMeasureFails(t *testing.T) {
 		"no message has got":   {Run: func(context.Context, *Meter) error { return nil }},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			if _, err := measure(t.Context(), testPlan, load); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := load.Measure(t.Context(), testPlan); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		})

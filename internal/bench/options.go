@@ -18,10 +18,13 @@ type Options struct {
 	TLS         *tls.Config
 	Topic       string // created if it does not exist, and never removed
 	Queues      int
+	MoreTopics  int // like it, over which pipelined sends and transactions spread
 	BodyBytes   int
-	Connections int // to the broker, for pipelined loads
-	InFlight    int // requests, over all the connections together
-	BacklogMiB  int // of bodies, which consuming loads read round and round, and firing loads delay
+	KeyPrefix   string  // of their keys
+	PerSecond   float64 // for the loads whose rate is fixed
+	Connections int     // to the broker, for pipelined loads
+	InFlight    int     // requests, over all the connections together
+	BacklogMiB  int     // of bodies, which consuming loads read round and round, and firing loads delay
 }
 
 // DefaultOptions returns the shape of the published figures, without NameServers.
@@ -53,4 +56,13 @@ func (o Options) Validate() error {
 func (o Options) backlogPerQueue() int64 {
 	messages := int64(o.BacklogMiB) << 20 / int64(max(o.BodyBytes, 1<<10))
 	return max(messages/int64(o.Queues), 1)
+}
+
+// names returns the topic and those like it.
+func (o Options) names() []string {
+	names := []string{o.Topic}
+	for i := range o.MoreTopics {
+		names = append(names, fmt.Sprint(o.Topic, "-", i+1))
+	}
+	return names
 }

@@ -26,7 +26,9 @@ func Sends(ctx context.Context, topic *Topic) (Load, error) {
 // source numbers the messages of one load and holds what they have in common.
 type source struct {
 	next       atomic.Uint64
+	topics     []string
 	queueIDs   []string
+	keyPrefix  string
 	idPrefix   string             // the first half of every id, which tells this run from others
 	properties message.Properties // those that are the same in every message
 	template   *remoting.Command
@@ -37,10 +39,12 @@ const (
 	sendQueueField = iota
 	sendBornField
 	sendPropertiesField
+	sendTopicField
+	sendBatchField
 )
 
 func newSource(topic *Topic, flags message.SysFlag, properties message.Properties) *source {
-	s := &source{idPrefix: fmt.Sprintf("%016X", rand.Uint64()), properties: properties}
+	s := &source{topics: topic.names(), keyPrefix: topic.KeyPrefix, idPrefix: fmt.Sprintf("%016X", rand.Uint64()), properties: properties}
 	for queue := range topic.Queues {
 		s.queueIDs = append(s.queueIDs, strconv.Itoa(queue))
 	}
@@ -48,8 +52,9 @@ func newSource(topic *Topic, flags message.SysFlag, properties message.Propertie
 		sendQueueField:      {Key: "queueId"},
 		sendBornField:       {Key: "bornTimestamp"},
 		sendPropertiesField: {Key: "properties"},
+		sendTopicField:      remoting.Text("topic", topic.Topic),
+		sendBatchField:      remoting.Text("batch", "false"),
 		remoting.Text("producerGroup", clientGroup),
-		remoting.Text("topic", topic.Topic),
 		remoting.Text("defaultTopic", protocol.AutoCreateTopic),
 		remoting.Int("defaultTopicQueueNums", 4),
 		remoting.Int("sysFlag", flags),
@@ -57,7 +62,6 @@ func newSource(topic *Topic, flags message.SysFlag, properties message.Propertie
 		remoting.Int("reconsumeTimes", 0),
 		remoting.Int("maxReconsumeTimes", 0),
 		remoting.Text("unitMode", "false"),
-		remoting.Text("batch", "false"),
 	}...)
 	return s
 }
@@ -78,7 +82,9 @@ func (s *source) newSender() *sender {
 
 func (s *sender) begin(now time.Time) *remoting.Command {
 	sample := Sample(s.next.Add(1) - 1)
-	return s.compose(sample, int(sample%Sample(len(s.queueIDs))), now)
+	queues := Sample(len(s.queueIDs))
+	s.request.Fields[sendTopicField].Value = s.topics[sample/queues%Sample(len(s.topics))]
+	return s.compose(sample, int(sample%queues), now)
 }
 
 // compose fills in the request with one allocation: all that varies is cut from a single string.
@@ -87,7 +93,7 @@ func (s *sender) compose(sample Sample, queue int, now time.Time) *remoting.Comm
 	bornEnd := len(b)
 	b = append(b, s.properties...)
 	b = append(append(b, message.PropertyTag+"\x01"...), sample.Tag()...)
-	b = sample.AppendKey(append(b, "\x02"+message.PropertyKeys+"\x01"...))
+	b = sample.AppendKey(append(append(b, "\x02"+message.PropertyKeys+"\x01"...), s.keyPrefix...))
 	b = append(append(b, "\x02"+SampleProperty+"\x01"...), sample.Property()...)
 	b = append(b, "\x02"+message.PropertyID+"\x01"...)
 	idStart := len(b)

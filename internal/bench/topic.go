@@ -3,10 +3,13 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
 )
@@ -22,13 +25,17 @@ type Topic struct {
 
 // Open finds or creates the topic that options name. The caller must call Close.
 // A topic that exists keeps its settings.
-func Open(ctx context.Context, options Options) (*Topic, error) {
+func Open(ctx context.Context, options Options) (_ *Topic, err error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	master, err := locate(ctx, options)
-	if err != nil {
-		return nil, err
+	var master admin.Master
+	for _, name := range slices.Backward(options.names()) {
+		one := options
+		one.Topic = name
+		if master, err = locate(ctx, one); err != nil {
+			return nil, err
+		}
 	}
 	if master.Queues < options.Queues {
 		return nil, fmt.Errorf("topic %s exists with %d queues, so it cannot serve %d: choose another topic",
@@ -49,27 +56,43 @@ func (t *Topic) offsets(ctx context.Context, code int32) ([]int64, error) {
 	offsets := make([]int64, t.Queues)
 	var group errgroup.Group
 	for queue := range offsets {
-		group.Go(func() error {
-			request := remoting.NewRequest(code, nil, remoting.Text("topic", t.Topic), remoting.Int("queueId", queue))
-			reply, err := call(ctx, t.control, request)
-			if err != nil {
-				return err
-			}
-			header := protocol.ReadHeader(reply)
-			offsets[queue] = header.Int64("offset")
-			return header.Err()
+		group.Go(func() (err error) {
+			offsets[queue], err = t.offset(ctx, code, t.Topic, queue)
+			return err
 		})
 	}
 	return offsets, group.Wait()
 }
 
-// enqueued returns how many messages have ever entered the queues.
-func (t *Topic) enqueued(ctx context.Context) (total int64, err error) {
-	ends, err := t.offsets(ctx, protocol.MaxOffset)
-	for _, end := range ends {
-		total += end
+func (t *Topic) offset(ctx context.Context, code int32, topic string, queue int) (int64, error) {
+	reply, err := call(ctx, t.control, remoting.NewRequest(code, nil, remoting.Text("topic", topic), remoting.Int("queueId", queue)))
+	if err != nil {
+		return 0, err
 	}
-	return total, err
+	header := protocol.ReadHeader(reply)
+	return header.Int64("offset"), header.Err()
+}
+
+// enqueued returns how many messages have ever entered the queues.
+func (t *Topic) enqueued(ctx context.Context) (int64, error) {
+	return t.lengthOf(ctx, t.names(), t.Queues)
+}
+
+func (t *Topic) lengthOf(ctx context.Context, topics []string, queues int) (int64, error) {
+	var (
+		total atomic.Int64
+		group errgroup.Group
+	)
+	group.SetLimit(t.InFlight)
+	for i := range len(topics) * queues {
+		group.Go(func() error {
+			end, err := t.offset(ctx, protocol.MaxOffset, topics[i/queues], i%queues)
+			total.Add(end)
+			return err
+		})
+	}
+	err := group.Wait()
+	return total.Load(), err
 }
 
 // Sending returns the load of a producer: what run counts must all turn up in the queues.
@@ -89,8 +112,12 @@ func (t *Topic) Committing(ctx context.Context, run func(context.Context, *Meter
 // awaitGrowth checks that the queues, which held before messages, grow by exactly want.
 // They may lag behind the acknowledgements for as long as they keep growing.
 func (t *Topic) awaitGrowth(ctx context.Context, before, want int64) error {
+	return t.awaitCount(ctx, t.enqueued, before, want)
+}
+
+func (t *Topic) awaitCount(ctx context.Context, count func(context.Context) (int64, error), before, want int64) error {
 	for last, grewAt := before, time.Now(); ; {
-		now, err := t.enqueued(ctx)
+		now, err := count(ctx)
 		if err != nil || now-before == want {
 			return err
 		}

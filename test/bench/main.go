@@ -1,8 +1,5 @@
-// Command bench starts EscrowMQ and Apache RocketMQ in turn, drives both with the same loads
-// at the same durability, and prints a Markdown table. It needs Linux:
-//
-//	test/rig/rocketmq/install.sh
-//	test/rig/isolated.sh go run ./test/bench
+// Command bench drives EscrowMQ and Apache RocketMQ with the same loads at the same durability,
+// one after the other in each row, and prints a Markdown table. It needs Linux. "make bench" runs it.
 //
 // Progress goes to standard error. The exit code says whether every load ran and passed
 // its checks, and never depends on speed. The servers inherit the environment.
@@ -25,11 +22,17 @@ func main() {
 }
 
 func run() error {
+	if len(os.Args) > 2 && os.Args[1] == nothingFlag {
+		return serveNothing(os.Args[2])
+	}
 	settings, err := parseFlags(os.Args[1:])
 	if err != nil {
 		return err
 	}
 	for _, system := range settings.systems {
+		if system.install == nil {
+			continue
+		}
 		if err := system.install(); err != nil {
 			return err
 		}
@@ -37,14 +40,10 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	var (
-		trials   []*trial
-		failures []error
-	)
-	for _, system := range settings.systems {
-		t := newTrial(settings, system)
-		trials, failures = append(trials, t), append(failures, t.run(ctx))
-	}
+	trials, failure := runTrials(ctx, settings)
 	_, err = os.Stdout.WriteString(report(settings, trials))
-	return errors.Join(append(failures, err)...)
+	if err == nil && settings.chart != "" {
+		err = os.WriteFile(settings.chart, []byte(chart(settings.rows, trials)), 0o644)
+	}
+	return errors.Join(failure, err)
 }

@@ -26,45 +26,36 @@ func report(s settings, trials []*trial) string {
 }
 
 func conditions(s settings) string {
-	return fmt.Sprintf(`%d cores shared by driver and servers; writes synced; %d-byte bodies; %d queues.
+	return fmt.Sprintf(`%d cores shared by driver and servers; writes synced; %d-byte bodies and %d queues, unless a row says otherwise.
 Pipelined loads and pulls keep %d requests in flight on %d connections; "stock" is rocketmq-client-go.
-Rates are the median of %d windows of %v after %v of warm-up (%v for RocketMQ's first load).
-Filtered pulls count the messages that match. Lateness is from due time to receipt, early or late.
-Delayed messages are all due at once, and their windows are equal parts of the backlog, after one of warm-up.
+Rates are the median of %d windows of %v after %v of warm-up: %v with a JVM, and %v for a JVM server's first load.
 CPU is the broker's, per message; memory is the broker's, resident, without mapped files.
-A slave is synchronous and shares the machine, and its CPU and memory count too.
-MySQL orders are an INSERT and an UPDATE, from %d connections to a database that syncs and shares the machine.
-Their messages go through sqltx, and on RocketMQ through the stock client with a hand-written checker.
-A ratio says how many times better EscrowMQ is.
+A ratio says how many times better EscrowMQ is than the line above it. The seed of the random rows is %d.
 `, runtime.NumCPU(), s.options.BodyBytes, s.options.Queues, s.options.InFlight, s.options.Connections,
-		s.plan.Windows, s.plan.Window, s.plan.WarmUp, max(s.plan.WarmUp, s.jvmWarmUp), clerks)
+		s.plan.Windows, s.plan.Window, s.plan.WarmUp, s.jvmWarmUp, s.firstWarmUp, s.seed)
 }
 
 func loadTable(rows []*row, trials []*trial) *table {
 	t := newTable(2, "Load", "System", "Messages/s", "Spread", "p50", "p99", "CPU", "Memory")
-	ours, theirs := trialOf(escrowMQ, trials), trialOf(rocketMQ, trials)
 	for _, r := range rows {
 		name := r.name
+		ours, haveOurs := trialOf(escrowMQ, trials).outcomes[r]
 		for _, trial := range trials {
-			if r.ownOnly && r.workloadOn(trial.system) == nil {
+			if !r.isFor(trial.system) {
 				continue
 			}
 			figures := []string{"failed"}
-			if o, ok := trial.outcomes[r]; ok {
+			o, measured := trial.outcomes[r]
+			if measured {
 				figures = r.figures(o, trial.system)
 			}
 			t.add(append([]string{name, trial.system.name}, figures...)...)
-			name = ""
-		}
-		a, haveOurs := ours.outcomes[r]
-		b, haveTheirs := theirs.outcomes[r]
-		if haveOurs && haveTheirs {
-			t.add(append([]string{"", "Ratio"}, r.ratios(a, b)...)...)
-		}
-		for other, b := range ours.outcomes {
-			if haveOurs && other.name == r.against.row {
-				t.add("against "+other.name, "Ratio", ratio(a.Rate(), b.Rate(), r.against.rateTarget), "", ratio(b.P50, a.P50, r.against.p50Target), ratio(b.P99, a.P99, 0))
+			if name = ""; measured && haveOurs && trial.system != escrowMQ {
+				t.add(append([]string{"", "Ratio"}, r.ratios(ours, o, r.targets[trial.system])...)...)
 			}
+		}
+		if other, measured := trialOf(escrowMQ, trials).outcomeOf(r.against.row); measured && haveOurs {
+			t.add(append([]string{"against " + r.against.row, "Ratio"}, r.ratios(ours, other, r.against.target)...)...)
 		}
 	}
 	return t
@@ -81,19 +72,14 @@ func (r *row) figures(o outcome, s *system) []string {
 	}
 }
 
-func (r *row) ratios(ours, theirs outcome) []string {
-	var tailTarget float64
-	if r.rateTarget > 0 || r.cpuTarget > 0 {
-		tailTarget = p99Target
-	}
-	rate := ratio(ours.Rate(), theirs.Rate(), r.rateTarget)
-	if r.p99Limit > 0 { // The driver sets it.
+func (r *row) ratios(ours, theirs outcome, want target) []string {
+	rate := ratio(ours.Rate(), theirs.Rate(), want.rate)
+	if r.isPaced() {
 		rate = bench.NoFigure
 	}
 	return []string{
-		rate, "",
-		ratio(theirs.P50, ours.P50, 0), ratio(theirs.P99, ours.P99, tailTarget),
-		ratio(theirs.CPU, ours.CPU, r.cpuTarget), ratio(theirs.memoryBytes, ours.memoryBytes, 0),
+		rate, "", ratio(theirs.P50, ours.P50, want.p50), ratio(theirs.P99, ours.P99, want.p99),
+		ratio(theirs.CPU, ours.CPU, want.cpu), ratio(theirs.memoryBytes, ours.memoryBytes, 0),
 	}
 }
 
@@ -108,7 +94,7 @@ func changeTable(changes []*change, trials []*trial) *table {
 	t := newTable(2, "Event", "System", "Longest pause", "Failed sends")
 	for _, c := range changes {
 		name := c.name
-		for _, trial := range trials {
+		for _, trial := range rivals(trials) {
 			figures := []string{"failed"}
 			if o, ok := trial.outages[c]; ok {
 				figures = []string{bench.FormatDuration(o.longestPause), bench.FormatCount(float64(o.failedSends))}
@@ -125,7 +111,7 @@ func changeTable(changes []*change, trials []*trial) *table {
 
 func startUpTable(trials []*trial) *table {
 	t := newTable(1, "NameServer and broker", "Ready on an empty store", "Resident when idle")
-	for _, trial := range trials {
+	for _, trial := range rivals(trials) {
 		ready, idle := bench.FormatDuration(trial.readyAfter), formatMemory(trial.idleBytes)
 		if trial.system == escrowMQ && trial.idleBytes > 0 {
 			ready += verdict(trial.readyAfter < readyTarget, bench.FormatDuration(readyTarget))
@@ -137,6 +123,10 @@ func startUpTable(trials []*trial) *table {
 		t.add("Ratio", ratio(theirs.readyAfter, ours.readyAfter, 0), ratio(theirs.idleBytes, ours.idleBytes, 0))
 	}
 	return t
+}
+
+func rivals(trials []*trial) []*trial {
+	return slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return !t.system.isRival() })
 }
 
 // trialOf returns a trial without results for a system that was not run.

@@ -8,7 +8,7 @@ import (
 )
 
 func TestLoadTableComparesWithTheTargets(t *testing.T) {
-	sends, pulls := &row{name: "Sends", rateTarget: 5, cpuTarget: 2}, &row{name: "Pulls"}
+	sends, pulls := &row{name: "Sends", workload: bench.Sends, targets: targets{rocketMQ: {rate: 5, cpu: 2, p99: 1}}}, &row{name: "Pulls", workload: bench.Pulls}
 	figures := func(rate float64, latency, cpu time.Duration) outcome {
 		return outcome{bench.Result{Rates: []float64{rate}, P50: latency, P99: 2 * latency, CPU: cpu}, 100 << 20}
 	}

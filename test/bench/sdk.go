@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/escrowmq/escrowmq/client"
 	"github.com/escrowmq/escrowmq/internal/bench"
@@ -36,6 +38,37 @@ func sdkSends(goroutines int) bench.Workload {
 	}
 }
 
+// sdkAsyncSends is one goroutine that sends without waiting, as Kafka's producer is driven.
+func sdkAsyncSends(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
+	const inFlightBytes = 16 << 20
+	type sent struct {
+		*client.Pending
+		at time.Time
+	}
+	mq, err := newSDK(topic)
+	if err != nil {
+		return bench.Load{}, err
+	}
+	producer, body := mq.NewProducer(), topic.NewBody()
+	load, err := topic.Sending(ctx, func(ctx context.Context, meter *bench.Meter) (failure error) {
+		pending := make(chan sent, inFlightBytes/max(len(body), 1<<10))
+		go func() {
+			defer close(pending)
+			for sample := bench.Sample(0); ctx.Err() == nil; sample++ {
+				pending <- sent{at: time.Now(), Pending: producer.SendAsync(context.Background(), sdkMessage(topic.Topic, body, sample))}
+			}
+		}()
+		for s := range pending {
+			_, err := s.Wait()
+			failure = cmp.Or(failure, err)
+			meter.Record(1, time.Since(s.at))
+		}
+		return failure
+	})
+	load.Close = func() error { return producer.Close(ctx) }
+	return load, err
+}
+
 // sdkTransactions is stockTransactions for the SDK, and does not await its commits either.
 func sdkTransactions(goroutines int) bench.Workload {
 	return func(ctx context.Context, topic *bench.Topic) (bench.Load, error) {
@@ -63,7 +96,9 @@ func sdkTransactions(goroutines int) bench.Workload {
 }
 
 // sdkConsumer is stockConsumer for the SDK, with a handler for one message and default settings.
-var sdkConsumer = passes(false, func(topic *bench.Topic, p *pass) (stop func() error, err error) {
+func sdkConsumer(ordered bool) bench.Workload { return passes(ordered, startSDKConsumer) }
+
+func startSDKConsumer(topic *bench.Topic, p *pass) (stop func() error, err error) {
 	mq, err := newSDK(topic)
 	if err != nil {
 		return nil, err
@@ -71,7 +106,7 @@ var sdkConsumer = passes(false, func(topic *bench.Topic, p *pass) (stop func() e
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	go func() {
-		config := client.Consumer{Group: "pass-" + stock.InstanceName(), Topics: client.Topics{topic.Topic: {}}}
+		config := client.Consumer{Group: "pass-" + stock.InstanceName(), Topics: client.Topics{topic.Topic: {}}, Ordered: p.orderly}
 		stopped <- mq.Consume(ctx, config, func(_ context.Context, d *client.Delivery) error {
 			p.arrived(d.QueueID, d.Offset)
 			return nil
@@ -81,4 +116,4 @@ var sdkConsumer = passes(false, func(topic *bench.Topic, p *pass) (stop func() e
 		cancel()
 		return <-stopped
 	}, nil
-})
+}

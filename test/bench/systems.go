@@ -12,7 +12,9 @@ import (
 type system struct {
 	name    string
 	jvm     bool         // whether its first load needs the long warm-up
-	install func() error // does beforehand whatever must not count as starting
+	install func() error // if it is set, does beforehand whatever must not count as starting
+	// measure, if it is set, runs a load of its own that is like a row's. It has no servers that the driver could talk to.
+	measure func(context.Context, *rig.Rig, bench.Options, bench.Plan) (bench.Result, error)
 }
 
 var (
@@ -20,14 +22,25 @@ var (
 		_, err := rig.Binary()
 		return err
 	}}
-	rocketMQ = &system{name: "RocketMQ", jvm: true, install: func() error {
-		if _, err := rig.InstallRocketMQ(); err != nil {
-			return err
-		}
-		return rig.RequireIsolation()
-	}}
-	systems = []*system{escrowMQ, rocketMQ}
+	rocketMQ = &system{name: "RocketMQ", jvm: true, install: installRocketMQ}
+
+	// The references take part only in the rows that name them.
+	unsynced = &system{name: "RocketMQ unsynced", jvm: true, install: installRocketMQ}
+	nothing  = &system{name: "Storing nothing"}
+	kafka    = &system{name: "Kafka", jvm: true, install: installKafka, measure: measureKafka}
+	disk     = &system{name: "The disk", measure: measureDisk}
+
+	systems = []*system{escrowMQ, rocketMQ, unsynced, nothing, kafka, disk}
 )
+
+func (s *system) isRival() bool { return s == escrowMQ || s == rocketMQ }
+
+func installRocketMQ() error {
+	if _, err := rig.InstallRocketMQ(); err != nil {
+		return err
+	}
+	return rig.RequireIsolation()
+}
 
 // setup says how each system starts the same arrangement of servers.
 type setup struct {
@@ -44,7 +57,10 @@ const rocketMQHeap = "4g"
 var synced = rig.Settings{"flushDiskType": "SYNC_FLUSH"}
 
 // lone is one NameServer and one broker that syncs before it acknowledges.
-var lone = &setup{start: map[*system]starter{escrowMQ: loneEscrowMQ(nil), rocketMQ: loneRocketMQ(nil, nil)}}
+var lone = &setup{start: map[*system]starter{
+	escrowMQ: loneEscrowMQ(nil), rocketMQ: loneRocketMQ(nil, nil),
+	unsynced: loneRocketMQ(rig.Settings{"flushDiskType": "ASYNC_FLUSH"}, nil), nothing: startNothing,
+}}
 
 // inRig returns settings in which $RIG stands for a rig's folder.
 func inRig(r *rig.Rig, settings rig.Settings) rig.Settings {

@@ -40,31 +40,60 @@ func newTrial(settings settings, system *system) *trial {
 	return &trial{settings: settings, system: system, outcomes: map[*row]outcome{}, outages: map[*change]outage{}}
 }
 
-// run goes on after a failed row, with fresh servers, and returns every failure.
-func (t *trial) run(ctx context.Context) error {
-	var failures []error
-	step := func(name string, measure func() error) {
-		if ctx.Err() != nil {
-			return
+// runTrials takes each row to one system after another, so that a slow spell of the machine befalls them all.
+// It goes on after a failed row, with fresh servers, and returns every failure.
+func runTrials(ctx context.Context, s settings) (trials []*trial, failures error) {
+	for _, system := range s.systems {
+		trials = append(trials, newTrial(s, system))
+	}
+	each := func(name string, takesPart func(*system) bool, measure func(*trial) error) {
+		for _, t := range trials {
+			if !takesPart(t.system) && t.system != rocketMQ { // It stays warm.
+				failures = errors.Join(failures, t.stop())
+			}
 		}
-		if err := measure(); err != nil {
-			t.logf("%s FAILED: %v", name, err)
-			failures = append(failures, fmt.Errorf("%s, %s: %w", t.system.name, name, err), t.stop())
+		for _, t := range trials {
+			if ctx.Err() != nil || !takesPart(t.system) {
+				continue
+			}
+			if err := measure(t); err != nil {
+				t.logf("%s FAILED: %v", name, err)
+				failures = errors.Join(failures, fmt.Errorf("%s, %s: %w", t.system.name, name, err), t.stop())
+			}
 		}
 	}
-	if t.startUp {
-		step(startUpRow, func() error { return t.measureStartUp(ctx) })
+	if s.startUp {
+		each(startUpRow, (*system).isRival, func(t *trial) error { return t.measureStartUp(ctx) })
 	}
-	for _, r := range t.rows {
-		if r.workloadOn(t.system) != nil {
-			step(r.name, func() error { return t.measureRow(ctx, r) })
+	for _, r := range s.rows {
+		each(r.name, r.isFor, func(t *trial) error { return t.measureRow(ctx, r, paceOf(r, trials)) })
+	}
+	for _, t := range trials {
+		failures = errors.Join(failures, t.stop())
+	}
+	for _, c := range s.changes {
+		each(c.name, (*system).isRival, func(t *trial) error { return t.measureChange(ctx, c) })
+	}
+	return trials, errors.Join(failures, ctx.Err())
+}
+
+// paceOf returns half of the slowest system's rate in the row that sets a row's pace, if there is one.
+func paceOf(r *row, trials []*trial) (perSecond float64) {
+	for _, t := range trials {
+		if o, measured := t.outcomeOf(r.atHalfOf); measured && (perSecond == 0 || o.Rate()/2 < perSecond) {
+			perSecond = o.Rate() / 2
 		}
 	}
-	for _, c := range t.changes {
-		failures = append(failures, t.stop())
-		step(c.name, func() error { return t.measureChange(ctx, c) })
+	return perSecond
+}
+
+func (t *trial) outcomeOf(name string) (outcome, bool) {
+	for r, o := range t.outcomes {
+		if r.name == name {
+			return o, true
+		}
 	}
-	return errors.Join(append(failures, t.stop(), ctx.Err())...)
+	return outcome{}, false
 }
 
 func (t *trial) measureStartUp(ctx context.Context) (err error) {
@@ -77,36 +106,55 @@ func (t *trial) measureStartUp(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *trial) measureRow(ctx context.Context, r *row) error {
-	if err := t.provide(ctx, r.setup); err != nil {
-		return err
+func (t *trial) measureRow(ctx context.Context, r *row, perSecond float64) error {
+	plan, measure := t.plan, t.measureOnCluster
+	if t.system.jvm || r.inJava {
+		plan.WarmUp = t.jvmWarmUp
 	}
-	c, options, plan := t.cluster, t.cluster.options, t.plan
-	options.Topic = r.topic
+	if t.system.measure != nil {
+		measure = t.measureByItself
+	}
+	o, err := measure(ctx, r, plan, perSecond)
+	if err == nil {
+		t.outcomes[r] = o
+		t.logf("%s: %.0f a second, %d messages checked, %d early, %d requests refused as busy", r.name, o.Rates, o.Messages, o.Early, o.Refusals)
+	}
+	return err
+}
+
+func (t *trial) measureByItself(ctx context.Context, r *row, plan bench.Plan, _ float64) (o outcome, _ error) {
+	scratch, err := rig.New(t.dir)
+	if err != nil {
+		return o, err
+	}
+	if t.system.jvm {
+		plan.WarmUp = t.firstWarmUp
+	}
+	o.Result, err = t.system.measure(ctx, scratch, r.shaped(t.options), plan)
+	return o, errors.Join(err, scratch.Close())
+}
+
+func (t *trial) measureOnCluster(ctx context.Context, r *row, plan bench.Plan, perSecond float64) (o outcome, _ error) {
+	if err := t.provide(ctx, r.setup); err != nil {
+		return o, err
+	}
+	c, options := t.cluster, r.shaped(t.cluster.options)
+	options.PerSecond, plan.Freeze = perSecond, c.freeze
 	plan.BrokerCPU = func() (time.Duration, error) { return cpuTime(c.brokers) }
-	plan.Freeze = c.freeze
 	if t.system.jvm && !c.warm {
-		plan.WarmUp = max(plan.WarmUp, t.jvmWarmUp)
+		plan.WarmUp = t.firstWarmUp
 	}
 	c.warm = true
 
 	topic, err := bench.Open(ctx, options)
 	if err != nil {
-		return err
+		return o, err
 	}
 	defer topic.Close()
-	result, err := topic.Measure(ctx, plan, r.workloadOn(t.system))
-	if err != nil {
-		return err
+	if o.Result, err = topic.Measure(ctx, plan, r.workloadOn(t.system)); err == nil {
+		o.memoryBytes, err = residentBytes(c.brokers, ownResident)
 	}
-	memoryBytes, err := residentBytes(c.brokers, ownResident)
-	if err != nil {
-		return err
-	}
-	t.outcomes[r] = outcome{Result: result, memoryBytes: memoryBytes}
-	t.logf("%s: %.0f a second, %d messages checked, %d early, %d requests refused as busy",
-		r.name, result.Rates, result.Messages, result.Early, result.Refusals)
-	return nil
+	return o, err
 }
 
 // measureChange starts a group of its own, since RocketMQ's is not always whole again after a change.

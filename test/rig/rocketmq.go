@@ -120,19 +120,23 @@ func (r *Rig) newRocketMQ(kind, mainClass, heap string) (*Server, ports, error) 
 	return s, p, nil
 }
 
-// InstallRocketMQ runs rocketmq/install.sh, which downloads RocketMQ unless it is there
-// already, and returns the folder of its jars.
+// InstallRocketMQ is InstallJars for Apache RocketMQ.
 func InstallRocketMQ() (string, error) {
+	return InstallJars(filepath.Join("test", "rig", "rocketmq", "pom.xml"), "rocketmq")
+}
+
+// InstallJars runs jars.sh, which downloads what a pom of the checkout names unless it is there already, and returns its folder.
+func InstallJars(pom, name string) (string, error) {
 	root, err := Checkout()
 	if err != nil {
 		return "", err
 	}
-	install := exec.Command(filepath.Join(root, "test", "rig", "rocketmq", "install.sh"))
+	install := exec.Command(filepath.Join(root, "test", "rig", "jars.sh"), filepath.Join(root, pom), name)
 	install.Stderr = os.Stderr
 	if err := install.Run(); err != nil {
-		return "", fmt.Errorf("run test/rig/rocketmq/install.sh first, outside isolated.sh: %w", err)
+		return "", fmt.Errorf("run 'test/rig/jars.sh %s %s' first, outside isolated.sh: %w", pom, name, err)
 	}
-	return filepath.Join(root, "build", "rocketmq"), nil
+	return filepath.Join(root, "build", name), nil
 }
 
 // RequireIsolation returns an error unless loopback is the only network that this process can use.
