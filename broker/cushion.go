@@ -19,7 +19,7 @@ func (n *node) restoreCushion() {
 	free, total, err := n.Disk.Space(n.Config.StoreDir)
 	reserve := reserveOf(&n.Config, total)
 	if bytes := min(reserve/4+1, maxCushionBytes); err == nil && free >= reserve+bytes {
-		if err := n.cushion.Restore(bytes); err != nil {
+		if err := n.cushion.Restore(bytes); err != nil && !n.cushion.IsSpent() {
 			n.Log.Warn("cannot set space aside: if something else fills the volume, this broker stops", "error", err)
 		}
 	}

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"bytes"
+	"strings"
 	"sync/atomic"
 
 	"github.com/escrowmq/escrowmq/internal/protocol"
@@ -57,6 +58,8 @@ func set(flag *atomic.Bool, to bool) {
 // admitHeld refuses a half or a timer for which there is no room.
 func (b *Broker) admitHeld(m *record.Message) error {
 	switch c, limits := &b.crowding, &b.config.Limits; {
+	case !m.IsHalf() && strings.HasPrefix(m.Topic, protocol.RetryPrefix): // A consumer would be stuck on it.
+		return nil
 	case m.IsHalf() && c.halves.Load():
 		return b.errLimit(protocol.Unavailable, halfLimit, "%s has %d undecided transactions", b.config.Name, limits.OpenHalves)
 	case m.Due != 0 && c.timers.Load():
@@ -119,13 +122,13 @@ func (n *node) refuseConnection(request *remoting.Command, to remoting.Responder
 	}
 }
 
-// maxObjects bounds what a JSON body can make of its bytes, since an empty object of two becomes a struct of a hundred.
-const maxObjects = 50_000
+// These bound what a JSON body can make of its bytes, since an empty object of two becomes a struct of a hundred.
+const maxObjects, maxValues = 50_000, 1_000_000
 
 // decode reads a request's JSON body.
 func (r request) decode(body any) error {
-	if len(r.Body) > 4<<20 || bytes.Count(r.Body, []byte("{")) > maxObjects {
-		return protocol.Errorf(protocol.BadParameter, "a request's JSON may have 4 MiB, and %d objects", maxObjects)
+	if bytes.Count(r.Body, []byte("{")) > maxObjects || bytes.Count(r.Body, []byte(",")) > maxValues {
+		return protocol.Errorf(protocol.BadParameter, "a request's JSON may have %d objects, and %d commas", maxObjects, maxValues)
 	}
 	return protocol.DecodeBody(r.Command, body)
 }

@@ -166,7 +166,9 @@ func (t taker) take(q queue, r *record.Pop, offer popping.Offer, inFlight *popsI
 	if inFlight.count.Add(1) == 1 {
 		inFlight.missed.Store(false)
 	}
+	charged := t.p.from.Charge(len(reader.wire))
 	t.replica.Submit(record.Append(reader.setAside[:0], r), urgency, func(outcomes []state.Outcome, err error) {
+		defer t.p.from.Release(charged)
 		defer t.readers.Put(reader)
 		if err == nil && outcomes[0].Missed {
 			inFlight.missed.Store(true)

@@ -85,3 +85,12 @@ func TestWhiteLists(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatternThatStraddlesALineIsRefused(t *testing.T) {
+	for line, isRefused := range map[string]bool{"hr*=DENY": true, "*=PUB": false, "hr-prod=PUB": false, "*-eu-prod=PUB": false, "*-test=PUB": false} {
+		e := Entry{Topics: []string{line}}
+		if err := e.Take(Grant{Publish: []string{"*-prod"}}); (err != nil) != isRefused {
+			t.Errorf("beside %s: %v", line, err)
+		}
+	}
+}

@@ -55,6 +55,9 @@ func changeLines(lines []string, otherwise, name string, change func(Right) Righ
 	if err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(lines, func(line string) bool { return straddle(name, nameIn(line)) }); i >= 0 {
+		return nil, fmt.Errorf("%q and the line %q both match some names, and neither matches all of the other's: edit the file to say which counts", name, lines[i])
+	}
 	lines = slices.Clone(lines)
 	if !slices.ContainsFunc(lines, func(line string) bool { return nameIn(line) == name }) {
 		lines = append(lines, name+"="+rightWords[before.of(name)])
@@ -67,6 +70,15 @@ func changeLines(lines []string, otherwise, name string, change func(Right) Righ
 		}
 	}
 	return lines, nil
+}
+
+// straddle reports whether two patterns overlap without one covering the other.
+func straddle(a, b string) bool {
+	x, y := strings.Split(a, "*"), strings.Split(b, "*")
+	aCovers, _ := path.Match(a, b)
+	bCovers, _ := path.Match(b, a)
+	agree := func(has func(s, part string) bool, s, t string) bool { return has(s, t) || has(t, s) }
+	return len(x) > 1 && len(y) > 1 && !aCovers && !bCovers && agree(strings.HasPrefix, x[0], y[0]) && agree(strings.HasSuffix, x[len(x)-1], y[len(y)-1])
 }
 
 var rightWords = map[Right]string{0: "DENY", Publish: "PUB", Subscribe: "SUB", AnyRight: "PUB|SUB"}

@@ -17,6 +17,8 @@ const (
 	patience = 1500 * time.Millisecond
 	// retryPause is the rest after a master could not be reached, or said that it is not the master.
 	retryPause = 5 * time.Millisecond
+	// strangerTimeout is how long a connection keeps its place if none of its requests is admitted.
+	strangerTimeout = 2 * time.Minute
 	// maxRemembered bounds what a link keeps of its client's groups.
 	maxRemembered = 256
 	// maxIntroductionBytes bounds a heartbeat, of which a link keeps a copy, and maxUnregisterBytes what it keeps beside that.
@@ -27,10 +29,12 @@ var errNoMaster = protocol.Errorf(protocol.Unavailable, "the master of the broke
 
 // link is one client's connection.
 type link struct {
-	board     *Switchboard
-	client    *remoting.Conn
-	ended     atomic.Bool
-	unwelcome error // why none of its requests is served, or nil
+	board         *Switchboard
+	client        *remoting.Conn
+	ended         atomic.Bool
+	untilAdmitted *time.Timer
+	isAdmitted    bool  // guarded by mu
+	unwelcome     error // why none of its requests is served, or nil
 
 	// inLocal is held while a Local handles a request. It is taken after mu.
 	inLocal sync.Mutex
@@ -54,7 +58,13 @@ func (l *link) handle(request *remoting.Command) {
 	if err := l.admit(request); err != nil {
 		l.board.guard.NoteRefusal(l.origin.Caller, request, err)
 		l.refuseWith(err, request)
-	} else if here := l.board.treat(request).Here; here != nil {
+		return
+	}
+	if !l.isAdmitted {
+		l.isAdmitted = true
+		l.untilAdmitted.Stop()
+	}
+	if here := l.board.treat(request).Here; here != nil {
 		here(l.origin.Caller, request, l.client.Responder(request))
 	} else if request.Code == protocol.Relay {
 		l.hearOrigin(request)

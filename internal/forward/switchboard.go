@@ -80,8 +80,10 @@ func New(address string, guard *auth.Guard, treat func(*remoting.Command) Treatm
 func (s *Switchboard) Serve(conn *remoting.Conn) (remoting.Handler, func()) {
 	l := &link{board: s, client: conn}
 	l.origin.Caller, l.unwelcome = s.guard.Meet(conn.Socket())
+	l.untilAdmitted = time.AfterFunc(strangerTimeout, conn.Close)
 	s.links.Store(l, nil)
 	return l.handle, func() {
+		l.untilAdmitted.Stop()
 		s.links.Delete(l)
 		l.end()
 	}

@@ -25,11 +25,13 @@ var (
 
 // upstream is a link's connection to the master.
 type upstream struct {
-	link            *link
-	conn            *remoting.Conn
-	awaited         sync.WaitGroup // the requests in flight, other than repeatable ones
-	asked, answered atomic.Int64   // count those
-	rejected        atomic.Bool    // the other end is not the master
+	link       *link
+	conn       *remoting.Conn
+	awaited    sync.WaitGroup // the requests in flight, other than repeatable ones
+	unanswered atomic.Int64   // counts those
+	heard      atomic.Bool    // something has come from the master since watch last looked
+	heldUp     atomic.Bool    // nothing can, since the client is slow to read
+	rejected   atomic.Bool    // the other end is not the master
 }
 
 // dial connects a link to its route's master, or returns nil.
@@ -54,11 +56,11 @@ func dial(l *link) *upstream {
 func (u *upstream) watch(replaced <-chan struct{}) {
 	ticker := time.NewTicker(grace)
 	defer ticker.Stop()
-	for answered, silence := int64(0), time.Duration(0); ; {
+	for silence := time.Duration(0); ; {
 		select {
 		case <-ticker.C:
-			if latest := u.answered.Load(); latest != answered || latest == u.asked.Load() {
-				answered, silence = latest, 0
+			if u.heard.Swap(false) || u.heldUp.Load() || u.unanswered.Load() == 0 {
+				silence = 0
 			} else if silence += grace; silence >= maxSilence {
 				u.conn.Cut()
 			}
@@ -72,6 +74,14 @@ func (u *upstream) watch(replaced <-chan struct{}) {
 }
 
 func (u *upstream) isOpen() bool { return !u.rejected.Load() && u.conn.IsOpen() }
+
+// waitForClient comes before passing on what the master has sent.
+func (u *upstream) waitForClient() (open bool) {
+	u.heard.Store(true)
+	u.heldUp.Store(true)
+	defer u.heldUp.Store(false)
+	return u.link.client.WaitForRoom()
+}
 
 // relay returns false if nothing could be sent.
 func (u *upstream) relay(request *remoting.Command) bool {
@@ -93,7 +103,7 @@ func (u *upstream) relay(request *remoting.Command) bool {
 		}
 	} else if !treatment.MisreadsRefusals { // which may never be answered
 		u.awaited.Add(1)
-		u.asked.Add(1)
+		u.unanswered.Add(1)
 	}
 	to, opaque := l.client.Responder(request), request.Opaque
 	u.conn.Go(request, func(reply *remoting.Command, err error) {
@@ -103,7 +113,7 @@ func (u *upstream) relay(request *remoting.Command) bool {
 		case err == nil && reply.Code == protocol.NotMaster:
 			u.takeBack(reply.Body, opaque)
 		case err == nil:
-			l.client.WaitForRoom()
+			u.waitForClient()
 			to.Reply(reply.Code, reply.Remark, reply.Body, reply.Fields...)
 		case kept != nil:
 			l.again(kept)
@@ -111,7 +121,7 @@ func (u *upstream) relay(request *remoting.Command) bool {
 			protocol.Refuse(to, errMasterLost)
 		}
 		if kept == nil && !treatment.MisreadsRefusals {
-			u.answered.Add(1)
+			u.unanswered.Add(-1)
 			u.awaited.Done()
 		}
 	})
@@ -143,7 +153,7 @@ func (u *upstream) fromMaster(request *remoting.Command) {
 	switch {
 	case request.Code == protocol.NotMaster:
 		u.takeBack(request.Body, 0)
-	case !client.WaitForRoom():
+	case !u.waitForClient():
 	case request.IsOneWay():
 		client.Notify(request)
 	default:

@@ -22,7 +22,11 @@ func (c *Conn) join(p *Port) {
 }
 
 // ShareMemoryWith has a connection that does not run yet take its buffers from where another does.
-func (c *Conn) ShareMemoryWith(other *Conn) { c.join(other.port) }
+// Its peer is a server, which may stop reading for a while without being cut off.
+func (c *Conn) ShareMemoryWith(other *Conn) {
+	c.join(other.port)
+	c.out.share.reclaim = func(bool) { c.out.shrink() }
+}
 
 func (c *Conn) evict(why error) {
 	c.port.closing(&c.port.evicted, c.socket, why)
@@ -43,7 +47,16 @@ func (c *Conn) Reserve(bytes int) (taken int64, open bool) {
 	return need, true
 }
 
-// Release gives back what Reserve took.
+// Charge is Reserve for a reply that has been made already, and must wait for something else.
+func (c *Conn) Charge(bytes int) (taken int64) {
+	if c.out.share.budget == nil {
+		return 0
+	}
+	c.out.share.budget.add(int64(bytes))
+	return int64(bytes)
+}
+
+// Release gives back what Reserve or Charge took.
 func (c *Conn) Release(taken int64) {
 	if taken > 0 {
 		c.out.share.budget.add(-taken)

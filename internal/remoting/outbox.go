@@ -2,7 +2,6 @@ package remoting
 
 import (
 	"net"
-	"slices"
 	"sync"
 	"time"
 )
@@ -10,8 +9,8 @@ import (
 const (
 	// backlogBytes is how much may wait to be written before waitForRoom blocks.
 	backlogBytes = 256 << 10
-	// pieceBytes is the most that is written at once, so that a peer that reads slowly is seen to read.
-	pieceBytes = 1 << 20
+	// progressBytes is how much a peer must read or send to count as keeping up, when memory is short.
+	progressBytes = 64 << 10
 	// closeTimeout is how long a closing connection waits for its peer to read.
 	closeTimeout = time.Second
 )
@@ -45,10 +44,13 @@ func (o *outbox) start(socket net.Conn, finished func()) {
 	o.writer = func() {
 		chunk, closed := o.next()
 		for ; len(chunk) > 0; chunk, closed = o.next() {
-			for piece := range slices.Chunk(chunk, pieceBytes) {
-				if err == nil {
-					_, err = socket.Write(piece)
+			for len(chunk) > 0 && err == nil {
+				piece, written := 4*progressBytes, 0
+				if o.share.isShort() {
+					piece = progressBytes
 				}
+				written, err = socket.Write(chunk[:min(piece, len(chunk))])
+				chunk = chunk[written:]
 				o.share.advance()
 			}
 		}

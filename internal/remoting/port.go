@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -16,10 +15,8 @@ import (
 
 const (
 	// maxTurningAway is how many connections past the limit are being told so at once. Any more are just closed.
-	maxTurningAway = 64
-	// maxTurnedAwayBytes is how much of such a connection is read, to find a request to answer.
-	maxTurnedAwayBytes = 64 << 10
-	warningInterval    = 10 * time.Second
+	maxTurningAway  = 64
+	warningInterval = 10 * time.Second
 )
 
 // Limits bound what the connections to a port can take. Zero stands for no limit.
@@ -33,7 +30,7 @@ type Port struct {
 	Limits
 	// Greet, if it is set, wraps the listener. The connections that it has yet to hand over count too.
 	Greet func(net.Listener) net.Listener
-	// Refuse, if it is set, may answer the first request of a connection that is one too many.
+	// Refuse, if it is set, may answer the first requests of a connection that is one too many.
 	Refuse func(request *Command, to Responder, why error)
 	Log    *slog.Logger
 
@@ -114,6 +111,7 @@ func (d doorman) Accept() (net.Conn, error) {
 		}
 		if p.Connections == 0 || p.open.Load() < int64(p.Connections) {
 			p.open.Add(1)
+			limitUnsent(socket)
 			return &counted{Conn: socket, open: &p.open}, nil
 		}
 		why := fmt.Errorf("the server has %d connections, which is the limit (maxConnections)", p.Connections)
@@ -127,24 +125,14 @@ func (d doorman) Accept() (net.Conn, error) {
 	}
 }
 
+// turnAway refuses all that a connection asks in its first moments, since a stock Go client fails badly on a request that gets no answer.
 func (p *Port) turnAway(socket net.Conn, why error) {
-	leave := func() {
-		_ = socket.Close()
-		p.turningAway.Add(-1)
-	}
-	_ = socket.SetDeadline(time.Now().Add(closeTimeout))
-	request, err := NewReader(io.LimitReader(socket, maxTurnedAwayBytes)).Read()
-	if err != nil {
-		leave()
-		return
-	}
+	defer p.turningAway.Add(-1)
 	conn := NewConn(socket)
-	p.Refuse(request, conn.Responder(request), why)
-	conn.Close()
-	conn.out.start(socket, func() {
-		conn.linger()
-		leave()
-	})
+	conn.join(p)
+	defer time.AfterFunc(closeTimeout, conn.Close).Stop()
+	_ = conn.Run(func(request *Command) { p.Refuse(request, conn.Responder(request), why) }) // It ends either way.
+	<-conn.Done()
 }
 
 // counted is a socket that gives up its place when it is closed.

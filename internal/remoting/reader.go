@@ -81,7 +81,9 @@ func (r *Reader) fill(n int) error {
 			return ErrClosed
 		}
 		read, err := r.source.Read(r.buffer[r.end:])
-		r.end += read
+		if r.end += read; r.end/progressBytes != (r.end-read)/progressBytes {
+			r.share.advance()
+		}
 		switch {
 		case err == nil:
 		case errors.Is(err, errInterrupted):

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/net/netutil"
+
 	"github.com/escrowmq/escrowmq/client/admin"
 	"github.com/escrowmq/escrowmq/internal/auth"
 	"github.com/escrowmq/escrowmq/internal/config"
@@ -69,9 +71,14 @@ func startWeb(settings *config.Broker, guard *auth.Guard, figures *metrics.Broke
 	return url, stop, nil
 }
 
+// maxHTTPConnections keeps this port from taking the descriptors that the store needs.
+const maxHTTPConnections = 128
+
 func serveHTTP(listener net.Listener, guard *auth.Guard, handler http.Handler, log *slog.Logger) (url string, stop func()) {
 	if url = "http://" + listener.Addr().String(); guard.HasCertificate() {
 		url = "https://" + listener.Addr().String()
+	} else if guard.HasAccounts() && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		log.Warn("signing in to the console or the metrics sends a secret as plain text: set tls.server.certPath and tls.server.keyPath")
 	}
 	server := &http.Server{
 		Handler: guardPlain(guard, handler), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
@@ -80,7 +87,7 @@ func serveHTTP(listener net.Listener, guard *auth.Guard, handler http.Handler, l
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		_ = server.Serve(guard.Listen(listener)) // It ends only when it is closed.
+		_ = server.Serve(guard.Listen(netutil.LimitListener(listener, maxHTTPConnections))) // It ends only when it is closed.
 	}()
 	return url, func() {
 		_ = server.Close()

@@ -7,10 +7,11 @@ import (
 	"github.com/escrowmq/escrowmq/internal/auth"
 )
 
-// guardPlain keeps plain HTTP to the health checks where TLS is needed. Those tell nothing, and probes seldom have a certificate to trust.
+// guardPlain keeps plain HTTP to the health checks where TLS is needed, or could hide the secrets of those who sign in.
+// Those tell nothing, and probes seldom have a certificate to trust.
 func guardPlain(guard *auth.Guard, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.TLS == nil && guard.NeedsTLS() && r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
+		if r.TLS == nil && (guard.NeedsTLS() || guard.HasCertificate() && guard.HasAccounts()) && r.URL.Path != "/healthz" && r.URL.Path != "/readyz" {
 			http.Error(w, "This server takes only TLS: use https://", http.StatusForbidden)
 			return
 		}

@@ -131,6 +131,12 @@ func (s *Session) Reserve(bytes int) (open bool) {
 	return open
 }
 
+// Charge counts a reply that outlives its job against the memory, until Release.
+func (s *Session) Charge(bytes int) (taken int64) { return s.conn.Charge(bytes) }
+
+// Release gives back what Charge took.
+func (s *Session) Release(taken int64) { s.conn.Release(taken) }
+
 func (s *Session) work() {
 	for jobs := s.nextJobs(nil); len(jobs) > 0; jobs = s.nextJobs(jobs) {
 		for _, job := range jobs {

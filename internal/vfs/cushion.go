@@ -28,23 +28,29 @@ func (c *Cushion) IsSpent() bool { return c.spent.Load() }
 func (c *Cushion) Restore(bytes int64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.spent.Store(false); c.isInPlace {
+	if c.isInPlace {
 		return nil
 	}
-	c.isInPlace = true // A failure is not worth repeating until the volume has been full.
 	file, err := c.FS.Create(c.path)
-	if err != nil {
-		return err
+	if err == nil {
+		if allocator, can := file.(interface{ Allocate(int64) error }); can {
+			err = allocator.Allocate(bytes)
+		}
+		err = errors.Join(err, file.Close())
 	}
-	if allocator, can := file.(interface{ Allocate(int64) error }); can {
-		err = allocator.Allocate(bytes)
+	if isFull(err) { // A quota can say so while the volume has room.
+		_ = c.Remove(c.path) // It may not have been made.
 	}
-	return errors.Join(err, file.Close())
+	c.isInPlace = !isFull(err) // Any other failure is not worth repeating until the volume has been full.
+	c.spent.Store(isFull(err))
+	return err
 }
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // softens reports whether err is worth another try, since there may now be room.
 func (c *Cushion) softens(err error) bool {
-	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+	if !isFull(err) {
 		return false
 	}
 	c.mu.Lock()
