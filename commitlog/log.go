@@ -91,17 +91,9 @@ func (l *Log) Append(e Entry) error {
 	}
 	segment := l.open()
 	header := newFrameHeader(e, l.head, l.synced)
-	frame := append(header.append(l.buffer[:0], segment.salt), e.Data...)
-
-	offset := segment.offsetOf(l.head.position)
-	if offset+int64(len(frame)) > l.fileBytes && len(frame) < smallFrameBytes {
-		frame = append(frame, make([]byte, min(max(paddingBytes, paddingFrames*int64(len(frame))), offset))...)
-	}
-	if _, err := l.file.WriteAt(frame, offset); err != nil {
+	if err := l.writeFrame(header.append(l.buffer[:0], segment.salt), e.Data, segment.offsetOf(l.head.position)); err != nil {
 		return err
 	}
-	l.buffer = frame
-	l.fileBytes = max(l.fileBytes, offset+int64(len(frame)))
 
 	l.head = header.end()
 	l.mu.Lock()
@@ -109,6 +101,27 @@ func (l *Log) Append(e Entry) error {
 	l.mu.Unlock()
 	l.noteWaypoint(e, l.head)
 	l.uncache()
+	return nil
+}
+
+// writeFrame joins a header and its data only if copying that costs less than a second write.
+func (l *Log) writeFrame(frame, data []byte, offset int64) error {
+	if size := int64(len(frame) + len(data)); size < smallFrameBytes {
+		if frame, data = append(frame, data...), nil; offset+size > l.fileBytes {
+			frame = append(frame, make([]byte, min(max(paddingBytes, paddingFrames*size), offset))...)
+		}
+	}
+	l.buffer = frame
+	for _, part := range [][]byte{frame, data} {
+		if len(part) == 0 {
+			break
+		}
+		if _, err := l.file.WriteAt(part, offset); err != nil {
+			return err
+		}
+		offset += int64(len(part))
+	}
+	l.fileBytes = max(l.fileBytes, offset)
 	return nil
 }
 

@@ -48,6 +48,7 @@ func (x *Index) Save(segment commitlog.Segment, t *Table) error {
 }
 
 func (t *Table) encode(segment commitlog.Segment) []byte {
+	t.settle()
 	le, buckets := binary.LittleEndian, split*len(t.buckets)
 	entriesAt := headerBytes + buckets*slotBytes
 	data := make([]byte, entriesAt, entriesAt+buckets*codec.ChecksumBytes+t.count*entryBytes)

@@ -17,6 +17,8 @@ import (
 // bucketEntries is how many entries a bucket has on average when its table grows.
 const bucketEntries = 256
 
+const recentEntries = 128
+
 // Query picks the entries whose hashes agree with one, but for some bits.
 type Query struct {
 	Hash   uint32
@@ -36,6 +38,8 @@ type Table struct {
 	base    int64
 	count   int
 	buckets [][]entry // a power of two of them
+	// recent are not in their buckets yet. Each of those misses the processor's cache, which costs far less for many at once.
+	recent []entry
 }
 
 // NewTable returns the empty table of the segment that begins at base.
@@ -45,27 +49,43 @@ func bucketOf(hash uint32, buckets int) int { return int(hash) & (buckets - 1) }
 
 // Add notes a record. Positions must not go down.
 func (t *Table) Add(hash uint32, position int64) {
-	if t.count++; t.count > bucketEntries*len(t.buckets) {
+	if t.recent = append(t.recent, entry(hash)<<32|entry(position-t.base)); len(t.recent) == recentEntries {
+		t.settle()
+	}
+}
+
+// settle puts the recent entries in their buckets. With none, it changes nothing.
+func (t *Table) settle() {
+	if len(t.recent) == 0 {
+		return
+	}
+	if t.count += len(t.recent); t.count > bucketEntries*len(t.buckets) {
 		old := t.buckets
 		t.buckets = make([][]entry, 4*len(old))
 		for _, bucket := range old {
-			for _, e := range bucket {
-				t.put(e)
-			}
+			t.put(bucket)
 		}
 	}
-	t.put(entry(hash)<<32 | entry(position-t.base))
+	t.put(t.recent)
+	t.recent = t.recent[:0]
 }
 
-func (t *Table) put(e entry) {
-	bucket := &t.buckets[bucketOf(e.hash(), len(t.buckets))]
-	*bucket = append(*bucket, e)
+func (t *Table) put(entries []entry) {
+	for _, e := range entries {
+		bucket := &t.buckets[bucketOf(e.hash(), len(t.buckets))]
+		if *bucket == nil {
+			*bucket = make([]entry, 0, bucketEntries/4)
+		}
+		*bucket = append(*bucket, e)
+	}
 }
 
 // Find returns the positions of the records that a query picks, in ascending order and each once.
 func (t *Table) Find(q Query) (positions []int64) {
-	for _, e := range t.buckets[bucketOf(q.Hash, len(t.buckets))] {
-		positions = e.collect(positions, q, t.base)
+	for _, entries := range [][]entry{t.buckets[bucketOf(q.Hash, len(t.buckets))], t.recent} {
+		for _, e := range entries {
+			positions = e.collect(positions, q, t.base)
+		}
 	}
 	return positions
 }
@@ -104,6 +124,7 @@ func (x *Index) Close() { x.readers.Close() }
 func (x *Index) Begin(base int64) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.open.settle()
 	x.open = &Table{base: base, buckets: make([][]entry, len(x.open.buckets))}
 	x.inMemory[base] = x.open
 }
