@@ -76,32 +76,6 @@ func (l *link) handle(request *remoting.Command) {
 	}
 }
 
-func checkSize(request *remoting.Command) error {
-	if request.Code == protocol.Heartbeat && request.Size() > maxIntroductionBytes {
-		return protocol.Errorf(protocol.BadParameter, "the heartbeat has %d bytes, and the limit is %d", request.Size(), maxIntroductionBytes)
-	}
-	return nil
-}
-
-// admit checks a request's signature. Each broker that it passes does, and so relies on the one before only for its address.
-func (l *link) admit(request *remoting.Command) error {
-	switch guard := l.board.guard; {
-	case l.unwelcome != nil:
-		return l.unwelcome
-	case request.Code == protocol.Relay:
-		socket, _ := guard.Meet(l.client.Socket())
-		return guard.CheckServer(socket)
-	case guard.HasAccounts():
-		account, err := guard.Verify(l.origin.Caller, request)
-		if err == nil && l.account != account {
-			l.account, l.origin.AccessKey = account, strings.Clone(request.Fields.Get(auth.FieldAccessKey))
-		}
-		return err
-	default:
-		return nil
-	}
-}
-
 // hearOrigin answers a broker that relays for a client. Asked again, it just shows that all before has been read.
 func (l *link) hearOrigin(request *remoting.Command) {
 	if l.route == nil && len(request.Body) > 0 {

@@ -45,12 +45,9 @@ func (o *outbox) start(socket net.Conn, finished func()) {
 		chunk, closed := o.next()
 		for ; len(chunk) > 0; chunk, closed = o.next() {
 			for len(chunk) > 0 && err == nil {
-				piece, written := 4*progressBytes, 0
-				if o.share.isShort() {
-					piece = progressBytes
-				}
-				written, err = socket.Write(chunk[:min(piece, len(chunk))])
-				chunk = chunk[written:]
+				piece := chunk[:min(len(chunk), o.pieceBytes())]
+				_, err = socket.Write(piece)
+				chunk = chunk[len(piece):]
 				o.share.advance()
 			}
 		}
@@ -60,6 +57,14 @@ func (o *outbox) start(socket net.Conn, finished func()) {
 		}
 	}
 	o.wake()
+}
+
+// pieceBytes returns the most that is written at once, so that a peer that reads slowly is seen to read.
+func (o *outbox) pieceBytes() int {
+	if o.share.isShort() {
+		return progressBytes
+	}
+	return backlogBytes
 }
 
 // wake needs the lock.
