@@ -36,7 +36,7 @@ func (t *Topic) Backlog(ctx context.Context) ([]Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	sent, _, err := t.fill(ctx, lacking, "")
+	sent, _, err := t.fill(ctx, lacking, newSource(t, 0, ""))
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func (t *Topic) visitBacklog(ctx context.Context, visit func(*message.Message)) 
 }
 
 // fill sends what each queue lacks, or as much of it as there is time for until ctx ends.
-func (t *Topic) fill(ctx context.Context, lacking []atomic.Int64, properties message.Properties) (sent, refusals int64, err error) {
-	source, meter := newSource(t, 0, properties), newMeter()
+func (t *Topic) fill(ctx context.Context, lacking []atomic.Int64, source *source) (sent, refusals int64, err error) {
+	meter := newMeter()
 	run := t.pipelined(func(lane int) script { return &filler{sender: source.newSender(), lacking: lacking, queue: lane} })
 	if err := run(ctx, meter); err != nil {
 		return 0, 0, fmt.Errorf("fill %s: %w", t.Topic, err)

@@ -26,12 +26,14 @@ const (
 // firstLevels are the delays of levels 1 to 3 under the default messageDelayLevel.
 var firstLevels = []time.Duration{time.Second, 5 * time.Second, 10 * time.Second}
 
+var errNoFreeze = errors.New("this load can be measured only on a broker that can be frozen")
+
 // Timers is the Workload of firing timers that are all set for the same millisecond.
 func Timers(_ context.Context, topic *Topic) (Load, error) {
 	return Load{Burst: func(ctx context.Context, plan Plan) (Result, error) {
-		_, delay := topic.backlogDelay()
+		_, delay := topic.BacklogDelay()
 		due := time.Now().Add(delay)
-		return topic.fire(ctx, plan, deliverAt(due), func() error { return sleep(ctx, time.Until(due)-timerRounding) })
+		return topic.fire(ctx, plan, newSource(topic, 0, deliverAt(due)), func() error { return sleep(ctx, time.Until(due)-timerRounding) })
 	}}, nil
 }
 
@@ -40,11 +42,11 @@ func Timers(_ context.Context, topic *Topic) (Load, error) {
 func Levels(_ context.Context, topic *Topic) (Load, error) {
 	return Load{Burst: func(ctx context.Context, plan Plan) (Result, error) {
 		if plan.Freeze == nil {
-			return Result{}, errors.New("delay levels can be measured only on a broker that can be frozen")
+			return Result{}, errNoFreeze
 		}
-		level, delay := topic.backlogDelay()
+		level, delay := topic.BacklogDelay()
 		properties := message.Properties("").With(message.PropertyDelayLevel, strconv.Itoa(level))
-		return topic.fire(ctx, plan, properties, func() error { return plan.Freeze(ctx, time.Now().Add(delay)) })
+		return topic.fire(ctx, plan, newSource(topic, 0, properties), func() error { return plan.Freeze(ctx, time.Now().Add(delay)) })
 	}}, nil
 }
 
@@ -52,18 +54,18 @@ func deliverAt(due time.Time) message.Properties {
 	return message.Properties("").With(message.PropertyDeliverAt, strconv.FormatInt(due.UnixMilli(), 10))
 }
 
-// backlogDelay returns the first of firstLevels that leaves time to send the backlog, or else the last.
-func (t *Topic) backlogDelay() (level int, delay time.Duration) {
-	needed := time.Duration(t.backlogPerQueue()*int64(t.Queues)) * time.Second / slowSendsPerSecond
+// BacklogDelay returns the first of firstLevels that leaves time to send the backlog, or else the last.
+func (o Options) BacklogDelay() (level int, delay time.Duration) {
+	needed := time.Duration(o.backlogPerQueue()*int64(o.Queues)) * time.Second / slowSendsPerSecond
 	for level = 1; level < len(firstLevels) && firstLevels[level-1] < needed; {
 		level++
 	}
 	return level, firstLevels[level-1]
 }
 
-// fire sends a backlog with properties that delay it by backlogDelay, calls awaitDue, and measures the firing.
-func (t *Topic) fire(ctx context.Context, plan Plan, properties message.Properties, awaitDue func() error) (Result, error) {
-	_, delay := t.backlogDelay()
+// fire sends a backlog that is held for BacklogDelay, calls awaitDue, and measures the firing.
+func (t *Topic) fire(ctx context.Context, plan Plan, held *source, awaitDue func() error) (Result, error) {
+	_, delay := t.BacklogDelay()
 	began, watch := time.Now(), observer{plan: plan, load: Load{Progress: t.enqueued}}
 	before, err := t.enqueued(ctx)
 	if err != nil {
@@ -75,7 +77,7 @@ func (t *Topic) fire(ctx context.Context, plan Plan, properties message.Properti
 	}
 	sending, stop := context.WithTimeout(ctx, delay*sendingPercent/100)
 	defer stop()
-	sent, refusals, err := t.fill(sending, lacking, properties)
+	sent, refusals, err := t.fill(sending, lacking, held)
 	if err != nil {
 		return Result{}, err
 	}

@@ -14,9 +14,12 @@ import (
 // Unlike a stock client it awaits the reply to the commit, or else commits would pile up
 // behind the halves and the load would measure only those.
 func Transactions(ctx context.Context, topic *Topic) (Load, error) {
-	half := message.Properties("").With(message.PropertyHalf, "true").With(message.PropertyProducerGroup, clientGroup)
-	source := newSource(topic, message.Prepared, half)
+	source := newHalfSource(topic)
 	return topic.Committing(ctx, topic.pipelined(func(int) script { return newTransactor(source) }))
+}
+
+func newHalfSource(topic *Topic) *source {
+	return newSource(topic, message.Prepared, message.Properties("").With(message.PropertyHalf, "true").With(message.PropertyProducerGroup, clientGroup))
 }
 
 // transactor is the script that sends and commits one half message after another.
@@ -35,15 +38,19 @@ const (
 )
 
 func newTransactor(source *source) *transactor {
-	return &transactor{halves: source.newSender(), commit: remoting.NewRequest(protocol.EndTransaction, nil, remoting.Fields{
+	return &transactor{halves: source.newSender(), commit: newCommit(false)}
+}
+
+func newCommit(answersCheck bool) *remoting.Command {
+	return remoting.NewRequest(protocol.EndTransaction, nil, remoting.Fields{
 		commitPositionField:    {Key: "commitLogOffset"},
 		commitOffsetField:      {Key: "tranStateTableOffset"},
 		commitMessageField:     {Key: "msgId"},
 		commitTransactionField: {Key: "transactionId"},
 		remoting.Text("producerGroup", clientGroup),
 		remoting.Int("commitOrRollback", protocol.TransactionCommit),
-		remoting.Text("fromTransactionCheck", "false"),
-	}...)}
+		remoting.Text("fromTransactionCheck", strconv.FormatBool(answersCheck)),
+	}...)
 }
 
 func (t *transactor) begin(now time.Time) *remoting.Command {

@@ -46,7 +46,7 @@ func startCluster(ctx context.Context, system *system, setup *setup, options ben
 
 func (c *cluster) start(ctx context.Context, start starter) (err error) {
 	began := time.Now()
-	if c.servers, err = start(ctx, c.rig); err != nil {
+	if c.servers, err = start(ctx, c.rig, c.options); err != nil {
 		return err
 	}
 	c.options.NameServers = []string{c.servers[0].NameServerAddr}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/escrowmq/escrowmq/internal/bench"
 	"github.com/escrowmq/escrowmq/internal/message"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/remoting"
@@ -21,7 +22,7 @@ import (
 // nothingFlag makes this program a NameServer and a broker that only counts what it is sent. Its rate is the ceiling of a driver.
 const nothingFlag = "-store-nothing"
 
-func startNothing(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
+func startNothing(_ context.Context, r *rig.Rig, _ bench.Options) ([]*rig.Server, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err

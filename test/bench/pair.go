@@ -8,6 +8,7 @@ import (
 	"github.com/apache/rocketmq-client-go/v2/primitive"
 
 	"github.com/escrowmq/escrowmq/client/admin"
+	"github.com/escrowmq/escrowmq/internal/bench"
 	"github.com/escrowmq/escrowmq/test/rig"
 	"github.com/escrowmq/escrowmq/test/rig/stock"
 )
@@ -17,14 +18,14 @@ const brokerName = "broker-a"
 
 // pair is one NameServer, a master and a slave. A write is acknowledged once both have it.
 var pair = &setup{start: map[*system]starter{
-	escrowMQ: func(ctx context.Context, r *rig.Rig) ([]*rig.Server, error) {
+	escrowMQ: func(ctx context.Context, r *rig.Rig, _ bench.Options) ([]*rig.Server, error) {
 		servers, client, err := startEscrowMQGroup(r, 2)
 		if err != nil {
 			return nil, err
 		}
 		return servers, awaitWhole(ctx, client, 2)
 	},
-	rocketMQ: func(ctx context.Context, r *rig.Rig) ([]*rig.Server, error) {
+	rocketMQ: func(ctx context.Context, r *rig.Rig, _ bench.Options) ([]*rig.Server, error) {
 		both := synced.With(rig.Settings{"totalReplicas": "2", "inSyncReplicas": "2"})
 		options := rig.RocketMQOptions{Settings: both.With(rig.Settings{"brokerRole": "SYNC_MASTER"}), Heap: rocketMQHeap}
 		nameServer, master, err := r.StartRocketMQ(options)

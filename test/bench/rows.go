@@ -73,6 +73,9 @@ var others = []*row{
 	{name: "Retries asked for", workload: bench.Retries, setup: lone, topic: "backlog", targets: inRate(2)},
 	{name: "Timer lateness", workload: bench.Lateness, setup: lone, topic: "lateness", p99Limit: 10 * time.Millisecond},
 	{name: "Delayed messages fired, by level", workload: bench.Levels, setup: lone, topic: "levels", targets: inRate(6)},
+	{name: "CLI sends, a line each", workload: cliSends, ownOnly: true, setup: lone, topic: "cli-sends"},
+	{name: "CLI consumer", workload: cliConsumer, ownOnly: true, setup: lone, topic: "backlog"},
+	{name: "Check-backs answered", workload: bench.Checks, setup: checking, topic: "checks", targets: inRate(2)},
 	{name: "Pipelined transactions, with accounts", workload: bench.Transactions, setup: withAccounts, topic: "transactions", targets: inRate(2)},
 	{name: "Pulls of 32, with TLS", workload: bench.Pulls, setup: withTLS, topic: "backlog", targets: inRate(2)},
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/escrowmq/escrowmq/internal/bench"
@@ -50,7 +51,7 @@ type setup struct {
 }
 
 // starter starts servers on empty stores. It returns a NameServer first, and the master before any slave.
-type starter func(context.Context, *rig.Rig) ([]*rig.Server, error)
+type starter func(context.Context, *rig.Rig, bench.Options) ([]*rig.Server, error)
 
 const rocketMQHeap = "4g"
 
@@ -62,6 +63,21 @@ var lone = &setup{start: map[*system]starter{
 	unsynced: loneRocketMQ(rig.Settings{"flushDiskType": "ASYNC_FLUSH"}, nil), nothing: startNothing,
 }}
 
+// checking is lone, with halves checked as soon as a backlog of them can have been sent.
+var checking = &setup{start: map[*system]starter{
+	escrowMQ: func(ctx context.Context, r *rig.Rig, o bench.Options) ([]*rig.Server, error) {
+		return loneEscrowMQ(checkSettings(o))(ctx, r, o)
+	},
+	rocketMQ: func(ctx context.Context, r *rig.Rig, o bench.Options) ([]*rig.Server, error) {
+		return loneRocketMQ(checkSettings(o), nil)(ctx, r, o)
+	},
+}}
+
+func checkSettings(o bench.Options) rig.Settings {
+	_, delay := o.BacklogDelay()
+	return rig.Settings{"transactionTimeOut": strconv.FormatInt(delay.Milliseconds(), 10), "transactionCheckInterval": "1000", "transactionCheckMax": "1000"}
+}
+
 // inRig returns settings in which $RIG stands for a rig's folder.
 func inRig(r *rig.Rig, settings rig.Settings) rig.Settings {
 	expanded := rig.Settings{}
@@ -72,7 +88,7 @@ func inRig(r *rig.Rig, settings rig.Settings) rig.Settings {
 }
 
 func loneEscrowMQ(settings rig.Settings) starter {
-	return func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
+	return func(_ context.Context, r *rig.Rig, _ bench.Options) ([]*rig.Server, error) {
 		server, err := r.Serve(synced.With(inRig(r, settings)))
 		if err != nil {
 			return nil, err
@@ -82,7 +98,7 @@ func loneEscrowMQ(settings rig.Settings) starter {
 }
 
 func loneRocketMQ(settings, properties rig.Settings) starter {
-	return func(_ context.Context, r *rig.Rig) ([]*rig.Server, error) {
+	return func(_ context.Context, r *rig.Rig, _ bench.Options) ([]*rig.Server, error) {
 		nameServer, broker, err := r.StartRocketMQ(rig.RocketMQOptions{Settings: synced.With(settings), Properties: inRig(r, properties), Heap: rocketMQHeap})
 		return []*rig.Server{nameServer, broker}, err
 	}
