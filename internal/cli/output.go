@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -105,31 +106,41 @@ func (o output) encoded(encoded []byte, err error) error {
 		return err
 	}
 	// The encoder leaves DEL, the C1 controls and the marks that reverse text as they are.
-	var text strings.Builder
-	for _, r := range string(encoded) {
-		if r == '\n' || unicode.IsGraphic(r) {
-			text.WriteRune(r)
-			continue
+	_, err = io.WriteString(o.to, spellOut(string(encoded), func(r rune) (spelt string) {
+		if r == '\n' {
+			return "\n"
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&text, `\u%04x`, unit)
+			spelt += fmt.Sprintf(`\u%04x`, unit)
 		}
-	}
-	_, err = fmt.Fprintln(o.to, text.String())
+		return spelt
+	})+"\n")
 	return err
 }
 
 // printable spells out control characters as Go does, and replaces bytes that are not UTF-8.
 func printable(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
+	return spellOut(text, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
+}
+
+// spellOut replaces each character that is not graphic. Most text has none, and is ASCII.
+func spellOut(text string, spell func(rune) string) string {
+	plain := 0
+	for plain < len(text) && text[plain] >= ' ' && text[plain] <= '~' {
+		plain++
+	}
+	if plain == len(text) {
+		return text
+	}
+	safe := append(make([]byte, 0, len(text)), text[:plain]...)
+	for _, r := range text[plain:] {
 		if unicode.IsGraphic(r) {
-			safe.WriteRune(r)
+			safe = utf8.AppendRune(safe, r)
 		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+			safe = append(safe, spell(r)...)
 		}
 	}
-	return safe.String()
+	return string(safe)
 }
 
 // printableLines is printable for text that may have several lines.
