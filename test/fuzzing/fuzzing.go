@@ -26,7 +26,7 @@ func Within(t *testing.T, limit int, parse func()) {
 	defer debug.SetMaxStack(debug.SetMaxStack(maxStackBytes))
 	before := allocated()
 	parse()
-	if used := allocated() - before; used > limit+spareBytes {
+	if used := allocated() - before; countsAllocations && used > limit+spareBytes {
 		t.Fatalf("it allocates %d bytes, where %d should do", used, limit+spareBytes)
 	}
 }
