@@ -80,13 +80,22 @@ func (c *cluster) consume() (received func(bodies ...string)) {
 	}
 }
 
+// slowStart matches a command that has done nothing yet. The time limit of its first request includes loading its classes.
+var slowStart = regexp.MustCompile(`(?s)RemotingTimeoutException.*(getBrokerClusterInfo|getTopicRouteInfoFromNameServer)`)
+
 // run returns what a command prints, with each run of blanks as one space. That must match every pattern.
 func (c *cluster) run(command string, patterns ...string) string {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), rig.Patience)
-	defer cancel()
-	output, err := c.rig.MQAdmin(ctx, c.nameServer, strings.Fields(command)...)
-	rig.Must(c.t, err)
+	var output string
+	rig.Within(c.t, 3*rig.Patience, func() (err error) {
+		ctx, cancel := context.WithTimeout(c.t.Context(), rig.Patience)
+		defer cancel()
+		output, err = c.rig.MQAdmin(ctx, c.nameServer, strings.Fields(command)...)
+		if rig.Must(c.t, err); slowStart.MatchString(output) {
+			return errors.New(output)
+		}
+		return nil
+	})
 	output = regexp.MustCompile(`[ \t]+`).ReplaceAllString(output, " ")
 	c.t.Logf("mqadmin %s\n%s", command, output)
 	for _, pattern := range patterns {
