@@ -1,6 +1,9 @@
 package txn
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/escrowmq/escrowmq/internal/codec"
 	"github.com/escrowmq/escrowmq/internal/record"
 )
@@ -31,6 +34,10 @@ func (r *rollbacks) remember(id int64, reopened bool) {
 		r.has = map[int64]bool{}
 	}
 	r.has[id] = reopened
+}
+
+func (r *rollbacks) clone() rollbacks {
+	return rollbacks{order: slices.Clone(r.order), has: maps.Clone(r.has), forgotten: r.forgotten}
 }
 
 // compare sets a late decision against the one that settled its half.

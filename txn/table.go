@@ -61,27 +61,45 @@ func (r Result) FoundHalf() bool { return r <= Unchanged }
 
 // Table holds the open halves. It is not safe for concurrent use.
 type Table struct {
-	open          map[int64]Half
+	open          map[int64]*Half // each is replaced and never changed, since snapshots share it
 	byFingerprint map[[2]uint64]int64
 	rollbacks     rollbacks
 }
 
 // NewTable returns an empty Table.
 func NewTable() *Table {
-	return &Table{open: map[int64]Half{}, byFingerprint: map[[2]uint64]int64{}}
+	return &Table{open: map[int64]*Half{}, byFingerprint: map[[2]uint64]int64{}}
 }
 
 // Get returns an open half.
 func (t *Table) Get(id int64) (Half, bool) {
-	half, ok := t.open[id]
-	return half, ok
+	if half := t.open[id]; half != nil {
+		return *half, true
+	}
+	return Half{}, false
+}
+
+func (t *Table) put(id int64, half Half) { t.open[id] = &half }
+
+// Snapshot returns a copy on which Code can run while the table goes on changing. It copies no halves.
+func (t *Table) Snapshot() *Table {
+	return &Table{open: maps.Clone(t.open), rollbacks: t.rollbacks.clone()}
 }
 
 // Len returns how many halves are open.
 func (t *Table) Len() int { return len(t.open) }
 
-// All yields the open halves in no order.
-func (t *Table) All() iter.Seq2[int64, Half] { return maps.All(t.open) }
+// All yields the open halves in no order. Later changes to the table do not reach it.
+func (t *Table) All() iter.Seq2[int64, Half] {
+	open := maps.Clone(t.open)
+	return func(yield func(int64, Half) bool) {
+		for id, half := range open {
+			if !yield(id, *half) {
+				return
+			}
+		}
+	}
+}
 
 // Open adds the half message stored at m.Body, and returns its id. If it repeats a half
 // that is still open, that one stands for both and its id is returned.
@@ -89,7 +107,7 @@ func (t *Table) Open(m held.Message, r *record.Message) (int64, Half) {
 	id, repeated := t.byFingerprint[r.Half.Fingerprint]
 	var half Half
 	if repeated {
-		half = t.open[id]
+		half = *t.open[id]
 	} else {
 		id = m.Body
 		half = Half{
@@ -101,7 +119,7 @@ func (t *Table) Open(m held.Message, r *record.Message) (int64, Half) {
 	}
 	// A sender that retries has yet to run its transaction, so earlier answers say nothing about it.
 	half.CheckAt, half.Provisional = r.Half.CheckAt, false
-	t.open[id] = half
+	t.put(id, half)
 	return id, half
 }
 
@@ -121,7 +139,7 @@ func (t *Table) Reopen(id int64) (may bool) {
 
 // Decide applies a decision. It returns the half too, if it was open.
 func (t *Table) Decide(d *record.Decision) (Result, Half) {
-	half, open := t.open[d.Half]
+	half, open := t.Get(d.Half)
 	answersCheck := d.GraceEnd != 0
 	switch {
 	case !open:
@@ -137,7 +155,7 @@ func (t *Table) Decide(d *record.Decision) (Result, Half) {
 	// only a second rollback, after the grace period, is believed.
 	case answersCheck && !half.Provisional:
 		half.CheckAt, half.Provisional = d.GraceEnd, true
-		t.open[d.Half] = half
+		t.put(d.Half, half)
 		return Deferred, half
 	case answersCheck && d.By.At < half.CheckAt:
 		return Unchanged, half
@@ -156,20 +174,25 @@ func (t *Table) close(id int64, half Half) {
 
 // Change changes a half's exported fields, and reports whether it is open.
 func (t *Table) Change(id int64, change func(*Half)) bool {
-	half, open := t.open[id]
+	half, open := t.Get(id)
 	if open {
 		change(&half)
-		t.open[id] = half
+		t.put(id, half)
 	}
 	return open
 }
 
+// CodedBytes returns about how long Code's layout is.
+func (t *Table) CodedBytes() int { return 64 * len(t.open) }
+
 // Code is the table's layout in a checkpoint.
 func (t *Table) Code(c *codec.Codec) {
-	codec.Map(c, &t.open, func(id *int64, half *Half) {
-		codec.Int(c, id)
-		if half.code(c, *id); c.Reading() {
-			t.byFingerprint[half.fingerprint] = *id
+	codec.Map(c, &t.open, func(id *int64, half **Half) {
+		if codec.Int(c, id); c.Reading() {
+			*half = new(Half)
+		}
+		if (*half).code(c, *id); c.Reading() {
+			t.byFingerprint[(*half).fingerprint] = *id
 		}
 	})
 	c.Require(len(t.byFingerprint) == len(t.open))

@@ -24,6 +24,7 @@ type Codec struct {
 	buffer  []byte // what has been written, or what is left to read
 	reading bool
 	failed  bool
+	stream  *stream // if it is set, it takes the buffer whenever that has grown long
 }
 
 // Encode appends what layout describes to dst.
@@ -136,6 +137,9 @@ func (c *Codec) Hash128(h *[2]uint64) {
 // Length codes the length of a collection whose elements take a byte or more each.
 // It writes n, or returns the length that it read.
 func (c *Codec) Length(n int) int {
+	if c.stream != nil && len(c.buffer) >= streamBytes {
+		c.buffer = c.stream.write(c.buffer)
+	}
 	if Int(c, &n); c.reading && (n < 0 || n > len(c.buffer)) {
 		c.fail()
 		return 0
@@ -151,6 +155,9 @@ func (c *Codec) Bytes(b *[]byte) {
 		c.buffer = append(c.buffer, *b...)
 	}
 }
+
+// Encoded writes what Encode has returned for a part of the layout.
+func (c *Codec) Encoded(part []byte) { c.buffer = append(c.buffer, part...) }
 
 // Rest returns all that is left to read.
 func (c *Codec) Rest() []byte { return c.take(len(c.buffer)) }

@@ -2,7 +2,7 @@
 //
 // The values lie in leaves of a few hundred, with no pointer for each, so they cost little
 // more than their own size and nothing for the collector to scan. Values that arrive in
-// order, as most timers do, fill the leaves completely.
+// order, as most do, fill the leaves completely.
 package ordered
 
 import (

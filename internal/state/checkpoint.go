@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,24 @@ func (s *State) checkpointPath(segment commitlog.Segment) string {
 
 // code is a checkpoint's layout.
 func (s *State) code(c *codec.Codec) {
+	s.codeHead(c)
+	s.halves.Code(c)
+	s.timers.Code(c)
+	c.Require(!c.Reading() || s.canReleaseAll())
+}
+
+// snapshot returns the layout that code has now, to be written while Apply goes on, and about how long it is.
+func (s *State) snapshot() (layout func(*codec.Codec), bytes int) {
+	head, halves, timers := codec.Encode(nil, s.codeHead), s.halves.Snapshot(), s.timers.Snapshot()
+	return func(c *codec.Codec) {
+		c.Encoded(head)
+		halves.Code(c)
+		timers.Code(c)
+	}, len(head) + halves.CodedBytes() + timers.CodedBytes()
+}
+
+// codeHead is all but the tables that hold millions.
+func (s *State) codeHead(c *codec.Codec) {
 	codec.Int(c, &s.index)
 	codec.Int(c, &s.end)
 	codec.Int(c, &s.latest)
@@ -36,15 +55,12 @@ func (s *State) code(c *codec.Codec) {
 	s.topics.Code(c, s.queues.Len())
 	s.groups.Code(c, &s.topics)
 	s.leases.Code(c)
-	s.halves.Code(c)
-	s.timers.Code(c)
 	s.deadLetters.Code(c)
 	s.handoffs.Code(c)
 	s.sent.Code(c)
 	s.streams.Code(c)
 	s.copied.Code(c)
 	s.retained.code(c)
-	c.Require(!c.Reading() || s.canReleaseAll())
 }
 
 // canReleaseAll reports whether every half and timer is of the log so far, and has a queue to go to.
@@ -79,14 +95,16 @@ func (s *State) seal() error {
 	s.queues.Seal(segment)
 	s.timers.Keys.Sweep(s.latest, s.isPending)
 	s.streams.Expire(s.latest)
-	var checkpoint []byte
+	var checkpoint func(*codec.Codec)
 	if s.end >= s.checkpointAt {
-		checkpoint = codec.AppendChecksum(codec.Encode(nil, s.code), 0, segment.Seed())
-		s.checkpointAt = s.end + logPerCheckpoint*int64(len(checkpoint))
+		var bytes int
+		checkpoint, bytes = s.snapshot()
+		s.checkpointAt = s.end + logPerCheckpoint*int64(bytes)
 	}
 	s.chores.add(choreKey{"write", segment.Base}, func() error {
 		if checkpoint != nil {
-			if err := vfs.WriteFile(s.config.Disk, s.checkpointPath(segment), checkpoint); err != nil {
+			write := func(w io.Writer) error { return codec.Stream(w, segment.Seed(), checkpoint) }
+			if err := vfs.StreamFile(s.config.Disk, s.checkpointPath(segment), write); err != nil {
 				return err
 			}
 		}

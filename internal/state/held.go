@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/escrowmq/escrowmq/internal/deadletter"
@@ -11,18 +12,30 @@ import (
 	"github.com/escrowmq/escrowmq/txn"
 )
 
-// eachHeld visits every half, timer, dead letter and handoff. The caller holds the lock.
-func (s *State) eachHeld(visit func(held.Item)) {
-	for id, half := range s.halves.All() {
-		visit(held.Item{ID: id, Message: half.Message})
-	}
-	for t := range s.timers.All() {
-		visit(held.Item{ID: t.ID, Message: t.Message})
-	}
+// storedBefore yields the halves, timers, dead letters and handoffs whose bodies lie before a position.
+// The caller holds the lock, but can let go of it before going through what may be millions.
+func (s *State) storedBefore(position int64) iter.Seq[held.Item] {
+	halves, timers := s.halves.All(), s.timers.StoredBefore(position)
+	var letters []held.Item
 	for _, shelf := range []*deadletter.Table{&s.deadLetters, &s.handoffs} {
 		for _, group := range shelf.Groups() {
-			for letter := range shelf.After(group, 0) {
-				visit(letter)
+			letters = slices.AppendSeq(letters, shelf.After(group, 0))
+		}
+	}
+	return func(yield func(held.Item) bool) {
+		for id, half := range halves {
+			if half.Body < position && !yield(held.Item{ID: id, Message: half.Message}) {
+				return
+			}
+		}
+		for t := range timers {
+			if !yield(held.Item{ID: t.ID, Message: t.Message}) {
+				return
+			}
+		}
+		for _, letter := range letters {
+			if letter.Body < position && !yield(letter) {
+				return
 			}
 		}
 	}
@@ -31,15 +44,10 @@ func (s *State) eachHeld(visit func(held.Item)) {
 // HeldBefore returns the held messages whose bodies lie before a position, in lots that
 // are each worth one write, and in the order of the log.
 func (s *State) HeldBefore(position int64) (lots [][]held.Item) {
-	var items []held.Item
 	s.mu.RLock()
-	s.eachHeld(func(item held.Item) {
-		if item.Body < position {
-			items = append(items, item)
-		}
-	})
+	stored := s.storedBefore(position)
 	s.mu.RUnlock()
-	slices.SortFunc(items, func(a, b held.Item) int { return cmp.Compare(a.Body, b.Body) })
+	items := slices.SortedFunc(stored, func(a, b held.Item) int { return cmp.Compare(a.Body, b.Body) })
 
 	first, bytes := 0, uint32(0)
 	for i, item := range items {
@@ -62,9 +70,7 @@ func (s *State) applyCarry(r *record.Carry, body int64, here at) error {
 	}
 	s.retained.open().noteMessage(here.time)
 	s.halves.Change(r.ID, func(half *txn.Half) { half.Body = body })
-	if t := s.timers.Find(record.TimerRef{Due: m.Due, ID: r.ID}); t != nil {
-		t.Body = body
-	}
+	s.timers.Move(record.TimerRef{Due: m.Due, ID: r.ID}, body)
 	if letter := s.shelf(m.Redelivery.Shelf).Find(m.Redelivery.Group, r.ID); letter != nil {
 		letter.Body = body
 	}

@@ -39,7 +39,7 @@ func (s *State) applyMessage(r *record.Message, size uint32, here at) Outcome {
 // earlierSend returns the receipt of the message that a new one repeats. A timer that was cancelled stands for nothing.
 func (s *State) earlierSend(d record.Dedup, here at) (dedup.Receipt, bool) {
 	receipt, found := s.sent.Find(d, here.time)
-	return receipt, found && (receipt.Due <= s.latest || s.timers.Find(record.TimerRef{Due: receipt.Due, ID: receipt.Position}) != nil)
+	return receipt, found && (receipt.Due <= s.latest || s.timers.Has(record.TimerRef{Due: receipt.Due, ID: receipt.Position}))
 }
 
 func (s *State) openHalf(r *record.Message, item held.Item) Outcome {

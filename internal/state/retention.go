@@ -9,7 +9,6 @@ import (
 
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/internal/group"
-	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/protocol"
 	"github.com/escrowmq/escrowmq/internal/record"
 	"github.com/escrowmq/escrowmq/internal/retention"
@@ -18,7 +17,6 @@ import (
 // Segments describes the retained segments to package retention.
 func (s *State) Segments() []retention.Segment {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
 	segments, end := make([]retention.Segment, len(s.retained.spans)), s.end
 	for i, span := range slices.Backward(s.retained.spans) {
 		segments[i] = retention.Segment{Base: span.base, End: end, Newest: time.UnixMilli(span.newest)}
@@ -26,9 +24,11 @@ func (s *State) Segments() []retention.Segment {
 			segments[i].FirstEntry = time.UnixMilli(span.firstEntry)
 		}
 	}
-	s.eachHeld(func(item held.Item) {
+	stored := s.storedBefore(s.end)
+	s.mu.RUnlock()
+	for item := range stored {
 		segments[sort.Search(len(segments), func(i int) bool { return item.Body < segments[i].End })].HeldBytes += int64(item.Size)
-	})
+	}
 	return segments
 }
 

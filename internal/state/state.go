@@ -143,9 +143,10 @@ func (s *State) MayReopen(id int64) bool {
 	return s.halves.MayReopen(id)
 }
 
-// Halves yields the open halves in no order. Apply waits meanwhile.
+// Halves yields the open halves in no order, as they were when it began.
 func (s *State) Halves(yield func(int64, txn.Half) bool) {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	s.halves.All()(yield)
+	halves := s.halves.All()
+	s.mu.RUnlock()
+	halves(yield)
 }

@@ -65,7 +65,7 @@ func (s *State) isPending(ref record.TimerRef) bool {
 }
 
 func (s *State) timer(ref record.TimerRef) (held.Message, bool) {
-	if t := s.timers.Find(ref); t != nil {
+	if t, pending := s.timers.Find(ref); pending {
 		return t.Message, true
 	}
 	half, open := s.halves.Get(ref.ID)

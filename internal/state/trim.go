@@ -10,7 +10,6 @@ import (
 	"github.com/escrowmq/escrowmq/commitlog/consumequeue"
 	"github.com/escrowmq/escrowmq/commitlog/keyindex"
 	"github.com/escrowmq/escrowmq/internal/codec"
-	"github.com/escrowmq/escrowmq/internal/held"
 	"github.com/escrowmq/escrowmq/internal/record"
 )
 
@@ -91,7 +90,9 @@ func (s *State) applyTrim(r *record.Trim) {
 	for _, span := range s.retained.spans {
 		s.retained.keep = min(s.retained.keep, span.reach)
 	}
-	s.eachHeld(func(item held.Item) { s.retained.keep = min(s.retained.keep, item.Body) })
+	for item := range s.storedBefore(s.retained.keep) {
+		s.retained.keep = min(s.retained.keep, item.Body)
+	}
 	s.nearFrom.Store(s.retained.nearFrom())
 	s.groups.ApplyTrim(r)
 	for _, t := range slices.Collect(s.topics.All()) {

@@ -85,12 +85,20 @@ const TempSuffix = ".tmp"
 
 // WriteFile durably creates or replaces a file: after a crash it is there whole, or not at all.
 func WriteFile(disk FS, path string, data []byte) error {
+	return StreamFile(disk, path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// StreamFile is WriteFile for contents that need not all be in memory at once.
+func StreamFile(disk FS, path string, write func(io.Writer) error) error {
 	temp := path + TempSuffix
 	file, err := disk.Create(temp)
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteAt(data, 0); err == nil {
+	if err = write(io.NewOffsetWriter(file, 0)); err == nil {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
