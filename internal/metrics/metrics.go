@@ -6,6 +6,7 @@ package metrics
 
 import (
 	"net/http"
+	"regexp"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -55,7 +56,8 @@ type Broker struct {
 // New returns the metrics of a broker that is not running yet.
 func New(cluster, brokerName string, brokerID int64) *Broker {
 	b := &Broker{registry: prometheus.NewRegistry()}
-	b.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	liveHeap := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)})
+	b.registry.MustRegister(collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	labelled := prometheus.WrapRegistererWith(prometheus.Labels{
 		"cluster": cluster, "node_type": "broker", "node_id": brokerName, "broker_id": strconv.FormatInt(brokerID, 10),
 	}, b.registry)

@@ -132,7 +132,7 @@ func runBroker(ctx context.Context, options broker.Options, ready func(Addresses
 		return err
 	}
 	defer stopWeb()
-	options.Disk, options.Ready = vfs.OS, func() { ready(Addresses{Broker: settings.Address(), Console: console}) }
+	options.Disk, options.Ready = cmp.Or(options.Disk, vfs.OS), func() { ready(Addresses{Broker: settings.Address(), Console: console}) }
 	if err = broker.Run(ctx, options); err == nil {
 		options.Log.Info("stopped")
 	}

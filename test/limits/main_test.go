@@ -1,12 +1,8 @@
 package limits
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -89,25 +85,10 @@ func wantRefusal(t *testing.T, reply *remoting.Command, code int32, cause string
 	}
 }
 
-// metric returns a figure from a broker's /metrics, summed over its labels.
-func metric(t *testing.T, server *rig.Server, name string) (sum float64) {
-	t.Helper()
-	response, err := http.Get("http://" + server.HTTPAddr + "/metrics") //nolint:noctx // The server gives up by itself.
-	rig.Must(t, err)
-	text, err := io.ReadAll(response.Body)
-	rig.Must(t, errors.Join(err, response.Body.Close()))
-	for _, match := range regexp.MustCompile(`(?m)^`+name+`\{.*\} (\S+)$`).FindAllSubmatch(text, -1) {
-		value, err := strconv.ParseFloat(string(match[1]), 64)
-		rig.Must(t, err)
-		sum += value
-	}
-	return sum
-}
-
 func awaitMetric(t *testing.T, server *rig.Server, name string, want float64) {
 	t.Helper()
 	rig.Eventually(t, func() error {
-		if got := metric(t, server, name); got != want {
+		if got := server.Metrics(t)[name]; got != want {
 			return fmt.Errorf("%s is %v, want %v", name, got, want)
 		}
 		return nil

@@ -61,7 +61,7 @@ func goOnAmongHoarders(t *testing.T, nameServer string, master, door *rig.Server
 		go dial(t, door.BrokerAddr).Write(pulls) //nolint:errcheck // It may be cut off.
 	}
 	rig.Eventually(t, func() error {
-		if evicted := metric(t, master, "escrowmq_port_evicted_total") + metric(t, door, "escrowmq_port_evicted_total"); evicted < 25 {
+		if evicted := master.Metrics(t)["escrowmq_port_evicted_total"] + door.Metrics(t)["escrowmq_port_evicted_total"]; evicted < 25 {
 			return fmt.Errorf("%v have been closed", evicted)
 		}
 		return nil

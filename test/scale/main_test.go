@@ -1,8 +1,11 @@
 package scale
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"testing"
+	"time"
 
 	"github.com/escrowmq/escrowmq/client"
 	"github.com/escrowmq/escrowmq/test/optional"
@@ -24,9 +27,24 @@ func newScene(t *testing.T, settings rig.Settings) *scene {
 	server, err := rig.ForTest(t).Serve(settings)
 	rig.Must(t, err)
 	rig.Must(t, server.Start())
+	return connect(t, server)
+}
+
+func connect(t *testing.T, server *rig.Server) *scene {
 	mq, err := client.New(client.Config{NameServers: []string{server.NameServerAddr}})
 	rig.Must(t, err)
 	return &scene{Client: wire.Dial(t, server.BrokerAddr), t: t, server: server, mq: mq}
+}
+
+// crash kills the server and starts it with nothing cached. It returns how long it took to store a message again.
+func (s *scene) crash() time.Duration {
+	rig.Must(s.t, s.server.Kill())
+	s.evict()
+	began := time.Now()
+	rig.Must(s.t, s.server.Start())
+	s.Client = wire.Dial(s.t, s.server.BrokerAddr)
+	s.Send(wire.Message{Topic: "restarts", Body: "first"})
+	return time.Since(began)
 }
 
 func randomBody(bytes int) []byte {
@@ -35,18 +53,64 @@ func randomBody(bytes int) []byte {
 	return body
 }
 
-// sendMany returns once so many messages are stored.
-func (s *scene) sendMany(count int, nth func(int) client.Message) {
-	producer, pending := s.mq.NewProducer(), make(chan *client.Pending, 8192)
+// sending is what came of a run of sends.
+type sending struct {
+	count        int
+	took         time.Duration
+	longestPause time.Duration // between two acknowledgements
+	err          error
+}
+
+func (s sending) rate() float64 { return float64(s.count) / s.took.Seconds() }
+
+// sendWhile sends as fast as it can, and returns once all is stored. Any goroutine may call it.
+func (s *scene) sendWhile(more func(sent int) bool, nth func(int) client.Message) (result sending) {
+	producer, pending, began := s.mq.NewProducer(), make(chan *client.Pending, 8192), time.Now()
 	go func() {
 		defer close(pending)
-		for i := range count {
+		for i := 0; more(i) && s.t.Context().Err() == nil; i++ {
 			pending <- producer.SendAsync(s.t.Context(), nth(i))
 		}
 	}()
 	for p := range pending {
 		_, err := p.Wait()
-		rig.Must(s.t, err)
+		took := time.Since(began)
+		result = sending{count: result.count + 1, took: took, longestPause: max(result.longestPause, took-result.took), err: cmp.Or(result.err, err)}
 	}
-	rig.Must(s.t, producer.Close(s.t.Context()))
+	result.err = cmp.Or(result.err, producer.Close(s.t.Context()))
+	return result
+}
+
+// sendMany returns once so many messages are stored.
+func (s *scene) sendMany(count int, nth func(int) client.Message) sending {
+	result := s.sendWhile(func(sent int) bool { return sent < count }, nth)
+	rig.Must(s.t, result.err)
+	return result
+}
+
+// sendDuring sends for as long as something else takes.
+func (s *scene) sendDuring(do func(), nth func(int) client.Message) sending {
+	ctx, done := context.WithCancel(s.t.Context())
+	defer done()
+	ended := make(chan sending, 1)
+	go func() { ended <- s.sendWhile(func(int) bool { return ctx.Err() == nil }, nth) }()
+	do()
+	done()
+	result := <-ended
+	rig.Must(s.t, result.err)
+	return result
+}
+
+// newTransactor returns a member of a producer group, which ends with the test.
+func (s *scene) newTransactor(group string, check func(*client.Delivery) client.Verdict) *client.Transactor {
+	transactor, err := s.mq.NewTransactor(s.t.Context(), client.TransactorConfig{
+		Group: group, Check: func(_ context.Context, half *client.Delivery) (client.Verdict, error) { return check(half), nil },
+	})
+	rig.Must(s.t, err)
+	s.t.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+		defer cancel()
+		rig.Must(s.t, transactor.Close(ctx))
+	})
+	return transactor
 }

@@ -1,0 +1,39 @@
+package scale
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/escrowmq/escrowmq/client"
+)
+
+func TestTenThousandQueuesAllWritten(t *testing.T) {
+	const rounds, perRound = 3, 1_500_000
+	s, many := newScene(t, nil), make([]string, 10_000/queuesPerTopic)
+	for i := range many {
+		many[i] = fmt.Sprint("topic-", i)
+	}
+	s.createTopics("few")
+	s.createTopics(many...)
+
+	var onFew, onMany, heap, files float64
+	for round := range rounds { // They take turns, so that both meet the same disk.
+		first := round * perRound
+		onFew += s.sendMany(perRound, series("few", first)).rate() / rounds
+		onMany += s.sendMany(perRound, func(i int) client.Message { return numbered(many[i%len(many)], first+i, 256) }).rate() / rounds
+		heap = max(heap, s.metric(liveHeap)/mebibyte, s.heapMiB())
+	}
+	for i := range len(many) * queuesPerTopic {
+		if s.MaxOffset(many[i/queuesPerTopic], int32(i%queuesPerTopic)) == 0 {
+			t.Fatalf("queue %d was not written", i)
+		}
+	}
+	files = s.metric(openFiles)
+	s.wantEachOnce(rounds*perRound, "few")
+	s.wantEachOnce(rounds*perRound, many...)
+	files = max(files, s.metric(openFiles))
+
+	report(t, onMany >= 0.8*onFew, "80%", "%.0f messages a second on 10,000 queues, %.0f%% of the %.0f on 8", onMany, 100*onMany/onFew, onFew)
+	require(t, heap < 200, "200 MiB", "%.0f MiB of heap", heap)
+	require(t, files < 300, "300", "%.0f open files", files)
+}
