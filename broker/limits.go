@@ -31,8 +31,8 @@ func (n *node) showRefusals() {
 	}
 }
 
-// What a held message is taken to need of the heap, with its part of the tables' spare room and of a checkpoint.
-const halfBytes, timerBytes = 600, 100
+// What a held message is taken to need of the heap, with its part of the tables' spare room and of a snapshot.
+const halfBytes, timerBytes = 600, 50
 
 // crowding says which held messages are refused. Only new ones ever are: decisions and firings make room.
 type crowding struct {

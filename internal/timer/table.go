@@ -47,7 +47,8 @@ func (b *block) timer(i int) Timer {
 
 // Table holds pending timers. The zero Table is empty. It is not safe for concurrent use.
 type Table struct {
-	pending blocks // in the order that they fire in
+	pending blocks            // in the order that they fire in
+	firsts  []record.TimerRef // of each block, side by side, so that a search misses the processor's cache less
 	length  int
 	Keys    Keys
 }
@@ -61,12 +62,18 @@ func (t *Table) search(ref record.TimerRef) (at, i int, found bool) {
 	if at = len(t.pending) - 1; t.pending[at].ref(t.pending[at].count-1).Compare(ref) < 0 {
 		return at, t.pending[at].count, false
 	}
-	if order := t.pending[0].ref(0).Compare(ref); order >= 0 {
+	if order := t.firsts[0].Compare(ref); order >= 0 {
 		return 0, 0, order == 0
 	}
-	at = sort.Search(len(t.pending), func(at int) bool { return t.pending[at].ref(0).Compare(ref) > 0 }) - 1
+	at = sort.Search(len(t.firsts), func(at int) bool { return t.firsts[at].Compare(ref) > 0 }) - 1
 	i, found = sort.Find(t.pending[at].count, func(i int) int { return ref.Compare(t.pending[at].ref(i)) })
 	return at, i, found
+}
+
+func (t *Table) set(at int, b *block) { t.pending[at], t.firsts[at] = b, b.ref(0) }
+
+func (t *Table) insert(at int, b *block) {
+	t.pending, t.firsts = slices.Insert(t.pending, at, b), slices.Insert(t.firsts, at, b.ref(0))
 }
 
 // Add adds a timer that is not pending.
@@ -74,13 +81,14 @@ func (t *Table) Add(timer Timer) {
 	at, i, _ := t.search(timer.TimerRef)
 	switch t.length++; {
 	case t.length == 1:
-		t.pending = blocks{pack(timer.row())}
+		t.insert(0, pack(timer.row()))
 	case t.pending[at].count < blockRows:
-		t.pending[at] = t.pending[at].with(i, timer.row())
+		t.set(at, t.pending[at].with(i, timer.row()))
 	default:
 		// Splitting where the timer goes leaves a full block behind a run of ascending ones.
 		rows, split := slices.Insert(t.pending[at].appendRows(make([]row, 0, blockRows+1)), i, timer.row()), max(i, blockRows/2)
-		t.pending = slices.Replace(t.pending, at, at+1, pack(rows[:split]...), pack(rows[split:]...))
+		t.set(at, pack(rows[:split]...))
+		t.insert(at+1, pack(rows[split:]...))
 	}
 }
 
@@ -107,11 +115,11 @@ func (t *Table) Remove(ref record.TimerRef) (Timer, bool) {
 	timer := t.pending[at].timer(i)
 	switch t.length--; {
 	case t.pending[at].count > 1:
-		t.pending[at] = t.pending[at].without(i)
+		t.set(at, t.pending[at].without(i))
 	case at == 0:
-		t.pending[0], t.pending = nil, t.pending[1:]
+		t.pending[0], t.pending, t.firsts = nil, t.pending[1:], t.firsts[1:]
 	default:
-		t.pending = slices.Delete(t.pending, at, at+1)
+		t.pending, t.firsts = slices.Delete(t.pending, at, at+1), slices.Delete(t.firsts, at, at+1)
 	}
 	return timer, true
 }
@@ -167,7 +175,7 @@ func (t *Table) StoredBefore(position int64) iter.Seq[Timer] {
 
 // Snapshot returns a copy to read while the table goes on changing. It copies no timers, and counts as a read.
 func (t *Table) Snapshot() *Table {
-	return &Table{pending: t.pending.snapshot(), length: t.length, Keys: t.Keys.snapshot()}
+	return &Table{pending: t.pending.snapshot(), firsts: slices.Clone(t.firsts), length: t.length, Keys: t.Keys.snapshot()}
 }
 
 // CodedBytes returns about how long Code's layout is.
@@ -182,7 +190,7 @@ func (t *Table) CodedBytes() int {
 // Code is the table's layout in a checkpoint.
 func (t *Table) Code(c *codec.Codec) {
 	if t.pending.code(c); c.Reading() {
-		t.length = 0
+		t.firsts, t.length = nil, 0
 		before := record.TimerRef{Due: math.MinInt64, ID: math.MinInt64}
 		for _, b := range t.pending {
 			for i := range b.count {
@@ -190,7 +198,7 @@ func (t *Table) Code(c *codec.Codec) {
 				c.Require(before.Compare(ref) <= 0)
 				before = ref
 			}
-			t.length += b.count
+			t.firsts, t.length = append(t.firsts, b.ref(0)), t.length+b.count
 		}
 	}
 	t.Keys.code(c)

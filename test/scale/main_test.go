@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"testing"
 	"time"
 
@@ -31,10 +32,12 @@ func newScene(t *testing.T, settings rig.Settings) *scene {
 }
 
 func connect(t *testing.T, server *rig.Server) *scene {
-	mq, err := client.New(client.Config{NameServers: []string{server.NameServerAddr}})
+	mq, err := client.New(client.Config{NameServers: []string{server.NameServerAddr}, Log: slog.New(slog.DiscardHandler)})
 	rig.Must(t, err)
 	return &scene{Client: wire.Dial(t, server.BrokerAddr), t: t, server: server, mq: mq}
 }
+
+func (s *scene) redial() { s.Client = wire.Dial(s.t, s.server.BrokerAddr) }
 
 // crash kills the server and starts it with nothing cached. It returns how long it took to store a message again.
 func (s *scene) crash() time.Duration {
@@ -42,7 +45,7 @@ func (s *scene) crash() time.Duration {
 	s.evict()
 	began := time.Now()
 	rig.Must(s.t, s.server.Start())
-	s.Client = wire.Dial(s.t, s.server.BrokerAddr)
+	s.redial()
 	s.Send(wire.Message{Topic: "restarts", Body: "first"})
 	return time.Since(began)
 }
@@ -85,6 +88,7 @@ func (s *scene) sendWhile(more func(sent int) bool, nth func(int) client.Message
 func (s *scene) sendMany(count int, nth func(int) client.Message) sending {
 	result := s.sendWhile(func(sent int) bool { return sent < count }, nth)
 	rig.Must(s.t, result.err)
+	s.redial() // The broker closes a connection that has been silent for two minutes.
 	return result
 }
 
