@@ -19,9 +19,10 @@ func TestMain(m *testing.M) { optional.Main(m, "minutes and gigabytes") }
 // scene is a server with a wire and an SDK client.
 type scene struct {
 	*wire.Client
-	t      *testing.T
-	server *rig.Server
-	mq     *client.Client
+	t        *testing.T
+	server   *rig.Server
+	mq       *client.Client
+	producer *client.Producer
 }
 
 func newScene(t *testing.T, settings rig.Settings) *scene {
@@ -34,7 +35,18 @@ func newScene(t *testing.T, settings rig.Settings) *scene {
 func connect(t *testing.T, server *rig.Server) *scene {
 	mq, err := client.New(client.Config{NameServers: []string{server.NameServerAddr}, Log: slog.New(slog.DiscardHandler)})
 	rig.Must(t, err)
-	return &scene{Client: wire.Dial(t, server.BrokerAddr), t: t, server: server, mq: mq}
+	s := &scene{t: t, server: server, mq: mq, producer: mq.NewProducer()}
+	s.closeAtEnd(s.producer.Close)
+	s.redial()
+	return s
+}
+
+func (s *scene) closeAtEnd(end func(context.Context) error) {
+	s.t.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+		defer cancel()
+		rig.Must(s.t, end(ctx))
+	})
 }
 
 func (s *scene) redial() { s.Client = wire.Dial(s.t, s.server.BrokerAddr) }
@@ -68,11 +80,11 @@ func (s sending) rate() float64 { return float64(s.count) / s.took.Seconds() }
 
 // sendWhile sends as fast as it can, and returns once all is stored. Any goroutine may call it.
 func (s *scene) sendWhile(more func(sent int) bool, nth func(int) client.Message) (result sending) {
-	producer, pending, began := s.mq.NewProducer(), make(chan *client.Pending, 8192), time.Now()
+	pending, began := make(chan *client.Pending, 8192), time.Now()
 	go func() {
 		defer close(pending)
 		for i := 0; more(i) && s.t.Context().Err() == nil; i++ {
-			pending <- producer.SendAsync(s.t.Context(), nth(i))
+			pending <- s.producer.SendAsync(s.t.Context(), nth(i))
 		}
 	}()
 	for p := range pending {
@@ -80,7 +92,6 @@ func (s *scene) sendWhile(more func(sent int) bool, nth func(int) client.Message
 		took := time.Since(began)
 		result = sending{count: result.count + 1, took: took, longestPause: max(result.longestPause, took-result.took), err: cmp.Or(result.err, err)}
 	}
-	result.err = cmp.Or(result.err, producer.Close(s.t.Context()))
 	return result
 }
 
@@ -111,10 +122,6 @@ func (s *scene) newTransactor(group string, check func(*client.Delivery) client.
 		Group: group, Check: func(_ context.Context, half *client.Delivery) (client.Verdict, error) { return check(half), nil },
 	})
 	rig.Must(s.t, err)
-	s.t.Cleanup(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
-		defer cancel()
-		rig.Must(s.t, transactor.Close(ctx))
-	})
+	s.closeAtEnd(transactor.Close)
 	return transactor
 }

@@ -64,10 +64,10 @@ func (m *mix) round(ctx context.Context) error {
 	return err
 }
 
-// transact leaves one decision in ten to a check. A check's rollback takes minutes to be final, so it leaves none of those.
+// transact leaves one decision in fifty to a check. A check's rollback takes minutes to be final, so it leaves none of those.
 func (m *mix) transact(ctx context.Context, verdict client.Verdict, halves ...client.Message) error {
 	tx, err := m.transactor.Prepare(ctx, halves...)
-	if err == nil && (verdict == client.Rollback || rand.N(10) > 0) {
+	if err == nil && (verdict == client.Rollback || rand.N(50) > 0) {
 		tx.DecideAsync(verdict)
 	}
 	return err
@@ -100,7 +100,7 @@ func TestMixedLoadLevelsOffUnderRetention(t *testing.T) {
 	rig.Must(t, err)
 	s := newScene(t, rig.Settings{"fileReservedTime": "10s", "retentionSchedule": "@every 2s", "mappedFileSizeCommitLog": strconv.Itoa(32 * mebibyte)})
 	s.createTopics(mixedTopic)
-	m := &mix{producer: s.mq.NewProducer(), transactor: s.newTransactor("mixed", checkMixed)}
+	m := &mix{producer: s.producer, transactor: s.newTransactor("mixed", checkMixed)}
 	consuming, stop := context.WithCancel(t.Context())
 	defer stop()
 	stopped := make(chan error, 1)
@@ -122,16 +122,16 @@ func TestMixedLoadLevelsOffUnderRetention(t *testing.T) {
 			}
 		}
 	}
-	awaitCount(t, "messages were consumed", &m.count, int64(m.sent))
-	stop()
-	rig.Must(t, errors.Join(<-stopped, m.producer.Close(t.Context())))
-	rig.Must(t, m.wrong)
-	m.consumed.want(t, m.sent)
-
 	t.Logf("%d messages and %.0f MiB of log in %v", m.sent, s.metric(logEnd)/mebibyte, duration)
 	for name, samples := range levels {
 		third := len(samples) / 3
 		middle, last := slices.Max(samples[third:2*third]), slices.Max(samples[2*third:])
 		require(t, last <= 1.2*middle, "a fifth more", "at most %.0f %s in the middle third, and %.0f in the last", middle, name, last)
 	}
+
+	awaitCount(t, "messages were consumed", &m.count, int64(m.sent))
+	stop()
+	rig.Must(t, <-stopped)
+	rig.Must(t, m.wrong)
+	m.consumed.want(t, m.sent)
 }

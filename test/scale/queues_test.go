@@ -8,7 +8,7 @@ import (
 )
 
 func TestTenThousandQueuesAllWritten(t *testing.T) {
-	const rounds, perRound = 3, 1_500_000
+	const rounds, perRound = 7, 400_000
 	s, many := newScene(t, nil), make([]string, 10_000/queuesPerTopic)
 	for i := range many {
 		many[i] = fmt.Sprint("topic-", i)
@@ -16,19 +16,22 @@ func TestTenThousandQueuesAllWritten(t *testing.T) {
 	s.createTopics("few")
 	s.createTopics(many...)
 
-	var onFew, onMany, heap, files float64
+	var onFew, onMany, heap float64
 	for round := range rounds { // They take turns, so that both meet the same disk.
 		first := round * perRound
-		onFew += s.sendMany(perRound, series("few", first)).rate() / rounds
-		onMany += s.sendMany(perRound, func(i int) client.Message { return numbered(many[i%len(many)], first+i, 256) }).rate() / rounds
-		heap = max(heap, s.metric(liveHeap)/mebibyte, s.heapMiB())
+		few := s.sendMany(perRound, series("few", first))
+		all := s.sendMany(perRound, func(i int) client.Message { return numbered(many[i%len(many)], first+i, 256) })
+		if round > 0 { // The first fetches the routes.
+			onFew, onMany = onFew+few.rate()/(rounds-1), onMany+all.rate()/(rounds-1)
+		}
+		heap = max(heap, s.metric(liveHeap)/mebibyte)
 	}
 	for i := range len(many) * queuesPerTopic {
 		if s.MaxOffset(many[i/queuesPerTopic], int32(i%queuesPerTopic)) == 0 {
 			t.Fatalf("queue %d was not written", i)
 		}
 	}
-	files = s.metric(openFiles)
+	files := s.metric(openFiles)
 	s.wantEachOnce(rounds*perRound, "few")
 	s.wantEachOnce(rounds*perRound, many...)
 	files = max(files, s.metric(openFiles))

@@ -84,18 +84,17 @@ func TestFiveMillisecondsAddedToEachSync(t *testing.T) {
 	disk := &slowDisk{FS: vfs.OS}
 	s := embeddedOn(t, disk)
 	s.createTopics("sdk", "stock")
-	ours := s.mq.NewProducer()
-	theirs, err := stock.NameServers{s.server.NameServerAddr}.StartProducer("senders")
+	stockProducer, err := stock.NameServers{s.server.NameServerAddr}.StartProducer("senders")
 	rig.Must(t, err)
 	s.climb(disk, "sdk", func(m client.Message) error {
-		_, err := ours.Send(t.Context(), m)
+		_, err := s.producer.Send(t.Context(), m)
 		return err
 	})
 	s.climb(disk, "stock", func(m client.Message) error {
-		_, err := theirs.SendSync(t.Context(), primitive.NewMessage(m.Topic, m.Body))
+		_, err := stockProducer.SendSync(t.Context(), primitive.NewMessage(m.Topic, m.Body))
 		return err
 	})
-	rig.Must(t, errors.Join(ours.Close(t.Context()), theirs.Shutdown()))
+	rig.Must(t, stockProducer.Shutdown())
 }
 
 // climb has ever more senders each wait for one send after another.
