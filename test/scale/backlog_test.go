@@ -20,7 +20,7 @@ func TestABacklogOfTwentyMillionReadCold(t *testing.T) {
 		began := time.Now()
 		s.wantEachOnce(backlog, "backlog")
 		reading = time.Since(began)
-	}, series("live", 0))
+	}, backlog, series("live", 0))
 	heapRead := s.heapMiB()
 	s.wantEachOnce(beside.count, "live")
 

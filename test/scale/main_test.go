@@ -103,12 +103,12 @@ func (s *scene) sendMany(count int, nth func(int) client.Message) sending {
 	return result
 }
 
-// sendDuring sends for as long as something else takes.
-func (s *scene) sendDuring(do func(), nth func(int) client.Message) sending {
+// sendDuring sends for as long as something else takes, but no more than the disk is known to hold.
+func (s *scene) sendDuring(do func(), most int, nth func(int) client.Message) sending {
 	ctx, done := context.WithCancel(s.t.Context())
 	defer done()
 	ended := make(chan sending, 1)
-	go func() { ended <- s.sendWhile(func(int) bool { return ctx.Err() == nil }, nth) }()
+	go func() { ended <- s.sendWhile(func(sent int) bool { return sent < most && ctx.Err() == nil }, nth) }()
 	do()
 	done()
 	result := <-ended
