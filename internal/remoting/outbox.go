@@ -61,10 +61,10 @@ func (o *outbox) start(socket net.Conn, finished func()) {
 
 // pieceBytes returns the most that is written at once, so that a peer that reads slowly is seen to read.
 func (o *outbox) pieceBytes() int {
-	if o.share.isShort() {
+	if b := o.share.budget; b != nil && b.used.Load() > b.limit/4 {
 		return progressBytes
 	}
-	return backlogBytes
+	return 1 << 20
 }
 
 // wake needs the lock.
