@@ -39,10 +39,10 @@ func (c *checks) follow(changes []state.HalfChange) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, change := range changes {
-		if change.Settled {
-			c.schedule.Forget(change.ID)
-		} else {
+		if !change.Settled {
 			c.schedule.Track(change.ID, change.Half)
+		} else if c.schedule.Forget(change.ID) { // The SDK does not mark a final decision as an answer.
+			c.nudge.send()
 		}
 	}
 }

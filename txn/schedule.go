@@ -101,12 +101,14 @@ func (s *Schedule) Hurry(id int64) (followed bool) {
 	return followed
 }
 
-// Forget stops following a half that has been settled.
-func (s *Schedule) Forget(id int64) {
+// Forget stops following a half that has been settled, and reports whether that makes room for another check.
+func (s *Schedule) Forget(id int64) (wasInFlight bool) {
 	if q := s.inquiries[id]; q != nil {
+		wasInFlight = q.awaiting != nil
 		s.detach(q)
 		delete(s.inquiries, id)
 	}
+	return wasInFlight
 }
 
 // Answered notes that the check in flight for a half got an answer, whatever it was.

@@ -100,7 +100,9 @@ func TestChecksInFlightAreCapped(t *testing.T) {
 	}
 	wantAsked(t, s, 7)
 	s.Answered(checks[0].Half, 8)
-	s.Forget(checks[1].Half)
+	if !s.Forget(checks[1].Half) || s.Forget(checks[1].Half) {
+		t.Error("settling a half that is being asked about must make room, and once")
+	}
 	wantAsked(t, s, 8, 1, 1)
 }
 

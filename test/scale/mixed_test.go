@@ -64,10 +64,10 @@ func (m *mix) round(ctx context.Context) error {
 	return err
 }
 
-// transact leaves one decision in fifty to a check. A check's rollback takes minutes to be final, so it leaves none of those.
+// transact leaves one decision in ten to a check. A check's rollback takes minutes to be final, so it leaves none of those.
 func (m *mix) transact(ctx context.Context, verdict client.Verdict, halves ...client.Message) error {
 	tx, err := m.transactor.Prepare(ctx, halves...)
-	if err == nil && (verdict == client.Rollback || rand.N(50) > 0) {
+	if err == nil && (verdict == client.Rollback || rand.N(10) > 0) {
 		tx.DecideAsync(verdict)
 	}
 	return err
