@@ -3,6 +3,7 @@ package rig
 import (
 	"net"
 	"path/filepath"
+	"slices"
 )
 
 // Kafka sets up Apache Kafka as one broker that is its own controller, to be run by a command that takes the file of its settings.
@@ -18,7 +19,7 @@ func (r *Rig) Kafka(command []string, settings Settings) (_ *Server, conf string
 		"listeners":                 "PLAINTEXT://" + s.BrokerAddr + ",CONTROLLER://" + address(p.replication),
 		"controller.listener.names": "CONTROLLER", "controller.quorum.bootstrap.servers": address(p.replication),
 	}.With(settings))
-	s.command = append(command, conf)
+	s.command = append(slices.Clip(command), conf)
 	s.ready = func() error {
 		conn, err := net.Dial("tcp", s.BrokerAddr)
 		if err != nil {
