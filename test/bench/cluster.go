@@ -77,7 +77,7 @@ func (c *cluster) awaitRoute(ctx context.Context) error {
 
 // stop ends the servers with SIGTERM, so that they can write their profiles, and removes the stores.
 func (c *cluster) stop() error {
-	var failures []error
+	failures := []error{signalEach(c.servers, syscall.SIGCONT)}
 	for _, server := range slices.Backward(c.servers) {
 		failures = append(failures, server.Stop())
 	}
@@ -86,20 +86,20 @@ func (c *cluster) stop() error {
 
 // freeze suspends the brokers until a moment.
 func (c *cluster) freeze(ctx context.Context, until time.Time) error {
-	err := c.signalBrokers(syscall.SIGSTOP)
+	err := signalEach(c.brokers, syscall.SIGSTOP)
 	if err == nil {
 		select {
 		case <-time.After(time.Until(until)):
 		case <-ctx.Done():
 		}
 	}
-	return errors.Join(err, c.signalBrokers(syscall.SIGCONT), ctx.Err())
+	return errors.Join(err, signalEach(c.brokers, syscall.SIGCONT), ctx.Err())
 }
 
-func (c *cluster) signalBrokers(signal syscall.Signal) error {
+func signalEach(servers []*rig.Server, signal syscall.Signal) error {
 	var failures []error
-	for _, broker := range c.brokers {
-		failures = append(failures, broker.Signal(signal))
+	for _, server := range servers {
+		failures = append(failures, server.Signal(signal))
 	}
 	return errors.Join(failures...)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"syscall"
 	"time"
 
 	"github.com/escrowmq/escrowmq/internal/bench"
@@ -56,7 +57,7 @@ func runTrials(ctx context.Context, s settings) (trials []*trial, failures error
 			if ctx.Err() != nil || !takesPart(t.system) {
 				continue
 			}
-			if err := measure(t); err != nil {
+			if err := errors.Join(t.takeTurn(trials), measure(t)); err != nil {
 				t.logf("%s FAILED: %v", name, err)
 				failures = errors.Join(failures, fmt.Errorf("%s, %s: %w", t.system.name, name, err), t.stop())
 			}
@@ -75,6 +76,19 @@ func runTrials(ctx context.Context, s settings) (trials []*trial, failures error
 		each(c.name, (*system).isRival, func(t *trial) error { return t.measureChange(ctx, c) })
 	}
 	return trials, errors.Join(failures, ctx.Err())
+}
+
+// takeTurn suspends the other systems' JVMs, which keep busy even with no load, and resumes its own.
+// Those with slaves keep running, or they would lose each other.
+func (t *trial) takeTurn(trials []*trial) (err error) {
+	for _, other := range trials {
+		if c := other.cluster; c != nil && other == t {
+			err = errors.Join(err, signalEach(c.servers, syscall.SIGCONT))
+		} else if c != nil && other.system.jvm && len(c.brokers) == 1 {
+			err = errors.Join(err, signalEach(c.servers, syscall.SIGSTOP))
+		}
+	}
+	return err
 }
 
 // paceOf returns half of the slowest system's rate in the row that sets a row's pace, if there is one.
